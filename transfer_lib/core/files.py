@@ -1,0 +1,38 @@
+"""Writes that appear whole or not at all."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Give a scratch path to write a file or folder to, and move it to `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
+        draft = Path(scratch) / path.name
+        yield draft
+        draft.replace(path)
+
+
+def clear(path: Path) -> Path:
+    """Remove a stage's earlier output, and any scratch that a killed run left beside it."""
+    if path.parent.is_dir():
+        for old in path.parent.iterdir():
+            scratch = old.name.startswith(f".{path.name}.") and old.suffix == ".partial"
+            if old.is_dir() and (old == path or scratch):
+                shutil.rmtree(old)
+    return path
+
+
+def write_json(path: Path, content: object) -> None:
+    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))

@@ -1,0 +1,60 @@
+"""What made a set of adversarial images, kept beside the plain tensor that holds them."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from torch import Tensor, nn
+from torch.utils.weak import WeakIdKeyDictionary
+
+from transfer_lib.core.errors import InputError
+
+FORMAT_VERSION = 1
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    record: Record
+    surrogates: tuple[nn.Module, ...] = ()
+
+
+_known = WeakIdKeyDictionary()
+
+
+def remember(images: Tensor, provenance: Provenance) -> None:
+    _known[images] = provenance
+
+
+def provenance_of(images: object) -> Provenance | None:
+    found: Provenance | None
+    if isinstance(images, Tensor):
+        found = _known.get(images)
+    else:
+        found = getattr(images, "provenance", None)
+    return found
+
+
+def record_of(images: object) -> Record:
+    """The resolved settings, counted cost, hashes and versions behind adversarial images."""
+    provenance = provenance_of(images)
+    if provenance is None:
+        raise InputError(
+            "These images have no record. It belongs to the very tensor that tl.attack returned, "
+            "or to a folder that tl.save_images wrote from it; a slice or copy has none."
+        )
+    return provenance.record
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in ("transfer-lib", "torch", "timm", "numpy", "pillow")}
+
+
+def check_format(content: Record, source: object) -> Record:
+    if content.get("format") != FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format version {content.get('format')}, and this release reads "
+            f"version {FORMAT_VERSION}. Upgrade transfer-lib."
+        )
+    return content

@@ -1,0 +1,1 @@
+"""Image sets: reading, labelling and storing them."""

@@ -1,0 +1,105 @@
+"""Any folder of images as an image set."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from transfer_lib.core.errors import require, some
+from transfer_lib.core.pixels import Size, as_size
+from transfer_lib.data.decoding import SUFFIXES, file_reader
+from transfer_lib.data.imageset import ImageSet
+from transfer_lib.data.labels import class_numbers, read_table
+from transfer_lib.data.nips17 import TABLE, read_layout
+from transfer_lib.data.storage import MANIFEST, read_stored
+
+
+def load_images(
+    folder: str | Path,
+    *,
+    size: int | Size | None = None,
+    labels: str | Path | None = None,
+    classes: Sequence[str] | None = None,
+) -> ImageSet:
+    """Open a folder of images without reading them yet.
+
+    Labels come from the table `labels` or the folder's `labels.csv` (columns `filename`, `label`
+    and optionally `target`), else from class subfolders, else there are none. `classes` lists the
+    class names in the order of the model's outputs. Each image is scaled to cover `size`, 224 by
+    default, and cropped at the centre. The NIPS 2017 layout is recognised, and a folder written
+    by `save_images` comes back exactly as it was saved.
+    """
+    root = Path(folder).expanduser()
+    require(root.is_dir(), f"{root} is not a folder. Name the folder that holds the images.")
+    if (root / MANIFEST).exists():
+        require(
+            size is None and labels is None and classes is None,
+            f"{root} was written by save_images and is read as stored. "
+            "Leave out size=, labels= and classes=.",
+        )
+        return read_stored(root)
+    shape = as_size(224 if size is None else size)
+    table = root / "labels.csv" if labels is None else Path(labels).expanduser()
+    has_table = labels is not None or table.exists()
+    if not has_table and (root / TABLE).exists():
+        return read_layout(root, shape)
+
+    paths = _image_files(root, table)
+    ids = tuple(path.relative_to(root).as_posix() for path in paths)
+    data = ImageSet(ids, file_reader(paths, shape))
+    if has_table:
+        return _with_table(data, table, classes)
+    return _with_folder_names(data, root, classes)
+
+
+def _image_files(root: Path, table: Path) -> list[Path]:
+    files = []
+    for parent, folders, names in os.walk(root, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    images = sorted(path for path in files if path.suffix.lower() in SUFFIXES)
+    require(images, f"{root} holds no images. The known types are {', '.join(sorted(SUFFIXES))}.")
+    others = sorted({path.absolute() for path in set(files) - set(images)} - {table.absolute()})
+    if others:
+        warnings.warn(f"Not read as images: {some(path.name for path in others)}.", stacklevel=3)
+    return images
+
+
+def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> ImageSet:
+    table = read_table(path, "filename", "label")
+    names = list(data.ids)
+    if not table.index.isin(names).any():
+        # Tables often leave out the subfolder, as in images/ beside labels.csv.
+        names = [name.rpartition("/")[2] for name in names]
+    unlabelled = sorted(set(names) - set(table.index))
+    require(not unlabelled, f"{path} has no row for {some(unlabelled)}. Add one, or move the file.")
+    absent = sorted(set(table.index) - set(names))
+    require(not absent, f"{path} lists {some(absent)}, which the folder lacks. Remove the row.")
+    require(
+        len(names) == len(table),
+        f"Some images share a file name. In {path}, give each one's path within the folder.",
+    )
+    table = table.loc[names]
+    columns = [table[column] for column in ("label", "target") if column in table]
+    numbers, known = class_numbers(pd.concat(columns), classes, path)
+    labels, *targets = numbers.split(len(table))
+    return replace(data, labels=labels, targets=targets[0] if targets else None, classes=known)
+
+
+def _with_folder_names(data: ImageSet, root: Path, classes: Sequence[str] | None) -> ImageSet:
+    loose = [name for name in data.ids if "/" not in name]
+    if len(loose) == len(data):
+        return data
+    require(
+        not loose,
+        f"{root} has class folders, and also {some(loose)} outside them. Move each into its "
+        "class's folder, or give every label in labels.csv.",
+    )
+    names = pd.Series([name.partition("/")[0] for name in data.ids], index=data.ids)
+    labels, known = class_numbers(names, classes, root)
+    if known is not None and len(known) == 1:
+        return data  # a lone subfolder, such as images/, is not a class
+    return replace(data, labels=labels, classes=known)

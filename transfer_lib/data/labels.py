@@ -1,0 +1,68 @@
+"""Labels as people give them: in a table, or as the names of folders."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from transfer_lib.core.errors import InputError, require, some, unknown
+from transfer_lib.data.imagenet import wordnet_ids
+
+_NUMBER = re.compile(r"[0-9]{1,9}([.,]0{1,2})?")
+_WORDNET_ID = re.compile(r"n[0-9]{8}")
+
+
+def read_table(path: Path, key: str, needed: str) -> pd.DataFrame:
+    """A CSV file as text, with lower-case column names, indexed by the column `key`."""
+    form = f"It must be a UTF-8 CSV file whose first row names the columns {key} and {needed}."
+    try:
+        table = pd.read_csv(
+            path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig"
+        )
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"Cannot read {path}: {error}. {form}") from error
+    table.columns = table.columns.str.strip().str.lower()
+    found = table.columns.tolist()
+    require(
+        all(found.count(name) == 1 and f"{name}.1" not in found for name in (key, needed)),
+        f"{path} has the columns {some(found)}. {form}",
+    )
+    table = table.fillna("").map(str.strip)
+    table = table[(table != "").any(axis=1)]
+    require(len(table), f"{path} has no rows below its header.")
+    repeated = table[key][table[key].duplicated()]
+    require(repeated.empty, f"{path} lists {some(repeated)} more than once. Keep one row each.")
+    return table.set_index(key)
+
+
+def class_numbers(
+    names: "pd.Series[str]", classes: Sequence[str] | None, source: Path
+) -> tuple[Tensor, tuple[str, ...] | None]:
+    """Number each label, and return the class names where they define the numbering.
+
+    Without `classes`, numbers stand for themselves, WordNet ids are ImageNet's classes, and
+    other names are numbered in sorted order, as torchvision's ImageFolder does.
+    """
+    blank = names.index[names == ""]
+    require(blank.empty, f"{source} gives no class for {some(blank)}. Fill it in.")
+    numeric = names.map(lambda name: bool(_NUMBER.fullmatch(name)))
+    if numeric.all() and not (classes and set(names) <= set(classes)):
+        numbers = torch.tensor([int(float(name.replace(",", "."))) for name in names])
+        return numbers, None if classes is None else tuple(classes)
+    if classes is None:
+        require(
+            not numeric.any(),
+            f"{source} mixes class numbers with {some(map(repr, names[~numeric].unique()))}. "
+            "Use whole numbers from 0 throughout, or list every class in order with classes=.",
+        )
+        wordnet = all(_WORDNET_ID.fullmatch(name) for name in names)
+        classes = wordnet_ids() if wordnet else sorted(set(names))
+    number = {name: index for index, name in enumerate(classes)}
+    for name in names:
+        if name not in number:
+            raise unknown(f"class in {source}:", name, classes)
+    return torch.tensor([number[name] for name in names]), tuple(classes)

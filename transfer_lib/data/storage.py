@@ -1,0 +1,86 @@
+"""Image sets on disk: lossless PNG files, and a manifest that says what they are."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from transfer_lib.core.errors import InputError, require
+from transfer_lib.core.files import read_json, whole, write_json
+from transfer_lib.core.pixels import to_levels
+from transfer_lib.core.provenance import FORMAT_VERSION, Provenance, Record, check_format
+from transfer_lib.data.decoding import file_reader
+from transfer_lib.data.imageset import ImageSet, as_image_set
+
+MANIFEST = "transfer-lib.json"
+
+Writer = Callable[[slice, Tensor], None]
+
+
+def save_images(
+    folder: str | Path, images: Tensor | ImageSet, like: ImageSet | None = None
+) -> None:
+    """Write images to a new folder, with their record and the ids and labels of `like`.
+
+    `load_images` gives back the same pixels. The folder appears whole or not at all.
+    """
+    data = as_image_set(images)
+    like = data if like is None else like
+    require(len(like) == len(data), f"There are {len(data)} images, but like= has {len(like)}.")
+    with storing(Path(folder).expanduser(), like) as (write, record):
+        for rows, batch in data.batches(16):
+            write(rows, batch)
+        record.update(data.provenance.record if data.provenance else {})
+
+
+@contextmanager
+def storing(folder: Path, like: ImageSet) -> Iterator[tuple[Writer, Record]]:
+    """Store images a batch at a time. Gives a writer, and a record to fill in."""
+    require(
+        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
+        f"{folder} exists already, and nothing is ever overwritten. Name a new folder.",
+    )
+    # The row number keeps names unique, and no id can lead outside the folder.
+    files = [f"{row:05d}-{PurePosixPath(name).stem[:50]}.png" for row, name in enumerate(like.ids)]
+    record: Record = {}
+    with whole(folder.absolute()) as draft:
+        draft.mkdir()
+
+        def write(rows: slice, images: Tensor) -> None:
+            pixels = to_levels(images).permute(0, 2, 3, 1).cpu().numpy()
+            for name, image in zip(files[rows], pixels, strict=True):
+                Image.fromarray(image).save(draft / name, compress_level=1)
+
+        yield write, record
+        manifest = {
+            "format": FORMAT_VERSION,
+            "record": record or None,
+            "files": files,
+            "ids": like.ids,
+            "labels": None if like.labels is None else like.labels.tolist(),
+            "targets": None if like.targets is None else like.targets.tolist(),
+            "classes": like.classes,
+        }
+        write_json(draft / MANIFEST, manifest)
+
+
+def read_stored(folder: Path) -> ImageSet:
+    path = folder / MANIFEST
+    try:
+        manifest = check_format(read_json(path), path)
+        labels, targets, classes = manifest["labels"], manifest["targets"], manifest["classes"]
+        return ImageSet(
+            tuple(manifest["ids"]),
+            file_reader([folder / Path(name).name for name in manifest["files"]], None),
+            None if labels is None else torch.tensor(labels),
+            None if targets is None else torch.tensor(targets),
+            None if classes is None else tuple(classes),
+            Provenance(manifest["record"]) if manifest["record"] else None,
+        )
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"Cannot read {path} ({error!r}). Save the images again.") from error

@@ -1,0 +1,1 @@
+"""Classifiers: loading them, and making fast private copies."""
