@@ -1,0 +1,1 @@
+"""Survey section 3.2: optimisers."""

@@ -1,0 +1,1 @@
+"""The one attack loop, and the kinds of part that plug into it."""

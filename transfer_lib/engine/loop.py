@@ -1,0 +1,41 @@
+"""The one loop that every gradient attack runs."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from transfer_lib.core.pixels import PER_IMAGE
+from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.edits import edited
+from transfer_lib.engine.gradient import RecipeGradient, objective_of
+from transfer_lib.engine.parts import Edit, Estimator, Probe, Start, Step, Update
+from transfer_lib.engine.recipe import Recipe
+
+
+def climb(recipe: Recipe, batch: Batch, on_step: Callable[[int], object]) -> tuple[Tensor, Tensor]:
+    """Return the 8-bit adversarial images, and which of them met a step with no direction.
+
+    Nothing here reads a tensor's values, so a GPU never has to wait for the host.
+    """
+    clean, constraint = batch.clean, batch.constraint
+    estimate, step = recipe.sole(Estimator()), recipe.sole(Step())
+    updates = sorted(recipe.every(Update), key=lambda update: update.order)
+    gradient = RecipeGradient(recipe, batch)
+    stalled = torch.zeros(len(clean), dtype=torch.bool, device=clean.device)
+
+    with edited(recipe.every(Edit), batch):
+        objective_of(recipe).prepare(batch)
+        batch.adversarial = constraint.project(recipe.sole(Start())(batch).detach(), clean)
+        for number in range(batch.steps):
+            batch.step, point = number, batch.adversarial
+            for probe in recipe.every(Probe):
+                point = probe(point, gradient, batch)
+            direction = estimate(point, gradient, batch)
+            stalled |= direction.abs().amax(PER_IMAGE) == 0
+            for update in updates:
+                direction = update(direction, batch)
+            moved = batch.adversarial + step(direction, batch)
+            batch.adversarial = constraint.project(moved.detach(), clean)
+            on_step(len(clean))
+    return constraint.round(batch.adversarial, clean), stalled

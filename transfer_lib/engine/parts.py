@@ -1,0 +1,152 @@
+"""The seams of the loop. A method is a choice of parts, each a frozen dataclass of settings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+from torch import Tensor
+
+from transfer_lib.core.errors import require
+from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.surrogate import Outputs
+from transfer_lib.models.classifier import Classifier
+
+Rewrite = Callable[[Tensor], Tensor]
+
+
+class Gradient(Protocol):
+    def __call__(self, points: Tensor | Iterable[Tensor], only: int | None = None) -> Tensor:
+        """The objective's gradient, averaged over `points` and all views of them.
+
+        Pass many points as a generator, and memory stays flat. `only` picks one surrogate.
+        """
+
+
+def sample_count(default: int, fewest: int) -> Any:
+    """A setting that `budget=` may lower, as far as `fewest`."""
+    return field(default=default, metadata={"fewest": fewest})
+
+
+@dataclass(frozen=True)
+class Part:
+    # Set where an attack has room for only one part of this kind.
+    sole_role: ClassVar[str | None] = None
+
+    def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
+        """Refuse what the part cannot work with, and return the defaults chosen for the record."""
+        return {}
+
+    def extra_passes(self, steps: int, copies: int, surrogates: int) -> float:
+        """Passes per image beyond one gradient a step. For planning: real cost is counted."""
+        return 0
+
+
+@dataclass(frozen=True)
+class Schedule(Part):
+    """The published step count. A step is eps / steps long, or `least_step` * eps if longer."""
+
+    steps: int = 10
+    least_step: float = 0.0
+    fixed: bool = False
+
+
+@dataclass(frozen=True)
+class Start(Part):
+    """Where the search begins. With no steps after it, this is the whole attack."""
+
+    sole_role = "the starting point"
+
+    def __call__(self, batch: Batch) -> Tensor:
+        return batch.clean
+
+
+@dataclass(frozen=True)
+class View(Part):
+    """A differentiable change to what the surrogate sees. Views chain in the order written."""
+
+    @property
+    def copies(self) -> int:
+        return 1
+
+    def __call__(self, images: Tensor, copy: int, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Edit(Part):
+    """A change inside the surrogate, to the output of some layers or the gradient through them."""
+
+    def layers(self, model: Classifier) -> Sequence[str]:
+        raise NotImplementedError
+
+    def rewrite(self, model: Classifier, batch: Batch) -> Rewrite:
+        """The function that each of those layers' outputs goes through."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Objective(Part):
+    """The score per image that the attack raises."""
+
+    sole_role = "the objective"
+    uses_logits: ClassVar[bool] = True
+
+    def layers(self, model: Classifier) -> Sequence[str]:
+        """The layers whose features it reads."""
+        return ()
+
+    def prepare(self, batch: Batch) -> None:
+        """Work done once per batch, before the first step."""
+
+    def __call__(self, outputs: Outputs, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Probe(Part):
+    """Moves the point at which the gradient is taken. Probes chain in the order written."""
+
+    def __call__(self, point: Tensor, gradient: Gradient, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Estimator(Part):
+    """Turns any number of gradient evaluations into one direction."""
+
+    sole_role = "the gradient estimator"
+
+    def __call__(self, point: Tensor, gradient: Gradient, batch: Batch) -> Tensor:
+        return gradient(point)
+
+
+@dataclass(frozen=True)
+class Update(Part):
+    """A link in the chain from gradient to direction. Lower `order` comes first; momentum is 0."""
+
+    order: ClassVar[int] = -1
+
+    def __call__(self, direction: Tensor, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Step(Part):
+    """The move that a direction leads to, before projection."""
+
+    sole_role = "the step rule"
+
+    def __call__(self, direction: Tensor, batch: Batch) -> Tensor:
+        return batch.step_size * batch.constraint.steepest(direction)
+
+
+def at_least(part: Part, **lowest: float) -> None:
+    for name, bound in lowest.items():
+        value = getattr(part, name)
+        require(value >= bound, f"{name} must be {bound} or more, not {value}.")
+
+
+def within_unit(part: Part, *names: str) -> None:
+    for name in names:
+        value = getattr(part, name)
+        require(0 <= value <= 1, f"{name} must be from 0 to 1, not {value}.")

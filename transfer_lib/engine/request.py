@@ -1,0 +1,224 @@
+"""Running a recipe over a set of images: the checks before, and the record after."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from transfer_lib.core import runtime
+from transfer_lib.core.errors import StalledWarning, require, some
+from transfer_lib.core.pixels import digests, from_levels, to_levels
+from transfer_lib.core.progress import progress
+from transfer_lib.core.provenance import FORMAT_VERSION, Record, versions
+from transfer_lib.data.imageset import Classes, ImageSet, as_classes
+from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.budget import Fitted, fit
+from transfer_lib.engine.constraints import Constraint, constraint_for
+from transfer_lib.engine.gradient import objective_of
+from transfer_lib.engine.loop import climb
+from transfer_lib.engine.objectives import Fusion
+from transfer_lib.engine.parts import Edit
+from transfer_lib.engine.recipe import Recipe
+from transfer_lib.engine.surrogate import Surrogate
+from transfer_lib.models.anatomy import check_layers
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.label_space import check_labels_on_sample, check_targets, check_width
+from transfer_lib.models.prediction import predict
+from transfer_lib.models.tuning import tune
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `attack`. `run` streams, so its memory does not grow with the images."""
+
+    eps: float | str | None = None
+    norm: str = "linf"
+    budget: float | None = None
+    steps: int | None = None
+    step_size: float | None = None
+    seed: int = 0
+    precision: str = "auto"
+    device: runtime.Device = None
+    batch_size: int | None = None
+    check_labels: bool = True
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def fitted(self, recipe: Recipe, surrogates: int) -> Fitted:
+        require(surrogates, "The list of surrogates is empty. Give one or more.")
+        if surrogates > 1 and not recipe.every(Fusion):
+            recipe = replace(recipe, parts=(*recipe.parts, Fusion()))
+        options = ("target", *(each.name for each in fields(self) if each.name != "settings"))
+        recipe = recipe.configure(self.settings, options)
+        return fit(recipe, surrogates, self.steps, self.budget, self.settings)
+
+    def run(
+        self,
+        recipe: Recipe,
+        models: Sequence[Classifier],
+        data: ImageSet,
+        target: Classes | None,
+        write: Callable[[slice, Tensor], object],
+    ) -> Record:
+        """Attack `data` a batch at a time, hand each result to `write`, and return the record."""
+        require(isinstance(self.seed, Integral), f"seed must be a whole number, not {self.seed!r}.")
+        fitted = self.fitted(recipe, len(models))
+        recipe = fitted.recipe
+        chosen = {
+            key: value
+            for part in recipe.parts
+            for key, value in part.resolve(models, target is not None).items()
+        }
+        device = runtime.choose_device(self.device)
+        precision = runtime.choose_precision(self.precision, device)
+
+        with runtime.isolated(device):
+            sample = data.load([0]).to(device)
+            constraint = constraint_for(self.norm, self.eps, sample)
+            step_size = self._step_size(fitted, constraint.eps)
+            pixels = max(model.pixels(sample) for model in models)
+            batch_size = runtime.choose_batch_size(self.batch_size, device, pixels)
+            surrogates = [prepare_surrogate(recipe, model, sample, precision) for model in models]
+            labels, targets = self._classes(models, surrogates, data, target, device)
+
+            stalled: list[int] = []
+            with progress(recipe.name, len(data) * fitted.steps, "step") as bar:
+                for rows, clean in data.batches(batch_size):
+                    _check_reachable(constraint, clean)
+                    batch = Batch(
+                        clean=clean.to(device),
+                        labels=labels[rows].to(device),
+                        target=None if targets is None else targets[rows].to(device),
+                        constraint=constraint,
+                        surrogates=surrogates,
+                        steps=fitted.steps,
+                        step_size=step_size,
+                        seed=int(self.seed),
+                        keys=digests(clean),
+                        batch_size=batch_size,
+                    )
+                    adversarial, stuck = climb(recipe, batch, bar.update)
+                    write(rows, adversarial)
+                    stalled += [rows.start + row for row in stuck.nonzero()[:, 0].tolist()]
+
+        passes = sum(each.passes for each in surrogates) / len(data)
+        record = {
+            "format": FORMAT_VERSION,
+            "method": recipe.name,
+            "sections": list(recipe.sections),
+            "parts": [type(part).__name__ for part in recipe.parts],
+            "settings": {key: _plain(value) for key, value in (recipe.settings | chosen).items()},
+            "norm": constraint.norm,
+            "eps": constraint.eps,
+            "steps": fitted.steps,
+            "step_size": step_size,
+            "seed": int(self.seed),
+            "budget": _plain(self.budget),
+            "passes": passes,
+            "over_budget": self.budget is not None and bool(passes > self.budget),
+            "stalled": stalled,
+            "surrogates": [deepcopy(each.tuned.identity) for each in surrogates],
+            "data": data.describe(),
+            "labels": "predicted" if data.labels is None else "given",
+            "target": None if targets is None else targets.tolist(),
+            "device": runtime.describe_device(device),
+            "precision": precision,
+            "batch_size": batch_size,
+            "versions": versions(),
+        }
+        _warn(record, data)
+        return record
+
+    def _step_size(self, fitted: Fitted, eps: float) -> float:
+        if self.step_size is None:
+            return fitted.step_share * eps
+        require(fitted.steps, f"{fitted.recipe.name} takes no steps. Leave out step_size=.")
+        require(
+            isinstance(self.step_size, Real) and 0 < self.step_size <= (2 * eps or 1),
+            f"step_size={self.step_size!r} must be above 0 and at most twice eps={eps:g}. "
+            "It is in pixel units: for 2 levels, write 2/255.",
+        )
+        return float(self.step_size)
+
+    def _classes(
+        self,
+        models: Sequence[Classifier],
+        surrogates: Sequence[Surrogate],
+        data: ImageSet,
+        target: Classes | None,
+        device: torch.device,
+    ) -> tuple[Tensor, Tensor | None]:
+        """The labels and targets, checked against every surrogate."""
+        targets = None if target is None else as_classes(target, len(data), "target")
+        require(
+            len({each.classes for each in surrogates}) == 1,
+            "The surrogates of an ensemble must share their classes, but "
+            + ", ".join(f"{each.model.name} has {each.classes}" for each in surrogates),
+        )
+        for each in surrogates:
+            check_width(each.model.name, each.classes, data, targets)
+            if self.check_labels:
+                check_labels_on_sample(each.tuned, data, device)
+        labels = data.labels
+        if labels is None:
+            labels = (
+                torch.stack([predict(each, data, device=device) for each in models])
+                .sum(0)
+                .argmax(1)
+            )
+        check_targets(data, labels, targets)
+        return labels, targets
+
+
+def prepare_surrogate(
+    recipe: Recipe, model: Classifier, sample: Tensor, precision: str
+) -> Surrogate:
+    """A tuned copy of the model in which every layer that the recipe touches is intact."""
+    layers = set(objective_of(recipe).layers(model))
+    for edit in recipe.every(Edit):
+        edited = edit.layers(model)
+        require(edited, f"{type(edit).__name__} matches no layer of {model.name}. Name some.")
+        layers.update(edited)
+    check_layers(model, sorted(layers))
+    return Surrogate(tune(model, sample, precision, layers))
+
+
+def _check_reachable(constraint: Constraint, clean: Tensor) -> None:
+    off_grid = constraint.size(from_levels(to_levels(clean)) - clean).max()
+    require(
+        constraint.admits(float(off_grid)),
+        f"No 8-bit image is within eps={constraint.eps:g} of these images. "
+        "Round them first: (images * 255).round() / 255.",
+    )
+
+
+def _plain(value: Any) -> Any:
+    """A value as JSON can hold it."""
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    return type(value).__name__
+
+
+def _warn(record: Record, data: ImageSet) -> None:
+    if record["stalled"]:
+        warnings.warn(
+            f"The gradient was zero or not finite for {len(record['stalled'])} of {len(data)} "
+            f"images ({some(data.ids[row] for row in record['stalled'])}), so a low rate on them "
+            "shows no robustness. Check that the surrogate is differentiable and returns logits.",
+            StalledWarning,
+            stacklevel=4,
+        )
+    if record["over_budget"]:
+        warnings.warn(
+            f"{record['method']} cannot fit a budget of {record['budget']}. It ran at "
+            f"{record['passes']:g} passes, and is marked over_budget.",
+            stacklevel=4,
+        )
