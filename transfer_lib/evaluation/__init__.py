@@ -1,0 +1,1 @@
+"""Scoring: victims judge stored images, and no attack grades itself."""

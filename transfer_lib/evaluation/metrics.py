@@ -1,0 +1,80 @@
+"""The measures of survey section 2.3."""
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+RATES = ("success", "noise", "clean_accuracy", "fooling_rate", "asr", "formal_rate")
+
+
+def events(outcomes: pd.DataFrame, rate: str) -> pd.DataFrame:
+    """Per outcome, whether it is in the rate's denominator (`counted`) and numerator (`hit`).
+
+    - success: fooled, among images that the victim gets right when clean. The headline.
+    - noise: the same, for random noise of the same budget.
+    - clean_accuracy: right when clean, among labelled images.
+    - fooling_rate: fooled, among images that fool the surrogate (section 2.3).
+    - asr: fooled, among all images (the survey's Table 1).
+    - formal_rate: Eq 1, a changed answer given the surrogate's changed; targeted, Eq 2.
+    """
+    clean, targeted = outcomes["clean_prediction"], outcomes["target"].notna()
+    truth = outcomes["label"].fillna(clean)
+
+    def fooled(prediction: "pd.Series[int]", away_from: "pd.Series[int]") -> "pd.Series[bool]":
+        return (prediction == outcomes["target"]).where(targeted, prediction != away_from)
+
+    right = (clean == truth) & ~fooled(clean, truth)
+    attacked = fooled(outcomes["prediction"], truth)
+    counted, hit = {
+        "success": (right, attacked),
+        "noise": (right, fooled(outcomes["noise_prediction"], truth)),
+        "clean_accuracy": (outcomes["label"].notna(), clean == truth),
+        "fooling_rate": (outcomes["surrogate_fooled"].fillna(False), attacked),
+        "asr": (clean.notna(), attacked),
+        "formal_rate": (
+            outcomes["surrogate_formal"].fillna(False),
+            fooled(outcomes["prediction"], clean),
+        ),
+    }[rate]
+    return pd.DataFrame({"counted": counted, "hit": counted & hit}).astype(bool)
+
+
+def surrogate_conditions(
+    clean: Tensor, attacked: Tensor, labels: Tensor | None, target: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """From a surrogate's logits, the conditions of the fooling rate and of Eq 1 or Eq 2."""
+    before, after = clean.argmax(1), attacked.argmax(1)
+    truth = before if labels is None else labels
+    if target is None:
+        return after != truth, after != before
+    return after == target, (after == target) & (before == truth)
+
+
+def interest_class_rank(logits: Tensor, interest: Tensor) -> Tensor:
+    """1, plus the number of classes that score strictly higher than the class of interest."""
+    return 1 + (logits > logits.gather(1, interest[:, None])).sum(1)
+
+
+def deviation_ratios(transferred: Tensor, white_box: Tensor) -> Tensor:
+    """Alpha-1 per image (Eq 3), from how far the victim's outputs moved under each attack.
+
+    Images that the white-box attack did not move are left out.
+    """
+    moved = white_box > 0
+    return transferred[moved] / white_box[moved]
+
+
+def alignments(surrogate_changes: Tensor, victim_changes: Tensor) -> Tensor:
+    """Each image's share of alpha-2 squared (Eq 4, as an outer product): their mean is that.
+
+    The arguments are (N, classes) changes in output; the class counts may differ.
+    """
+    a, b = F.normalize(surrogate_changes.double()), F.normalize(victim_changes.double())
+    shares: Tensor = (torch.linalg.multi_dot([a, a.T, b]) * b).sum(1) / len(a)
+    return shares
+
+
+def alpha2(surrogate_changes: Tensor, victim_changes: Tensor) -> float:
+    """The Frobenius norm of the mean outer product of the unit-length changes."""
+    return float(alignments(surrogate_changes, victim_changes).mean().clamp_min(0).sqrt())

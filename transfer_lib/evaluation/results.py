@@ -1,0 +1,155 @@
+"""Per-image outcomes, and the tables that follow from them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from transfer_lib.core.errors import require, unknown
+from transfer_lib.core.provenance import Record
+from transfer_lib.evaluation import statistics
+from transfer_lib.evaluation.metrics import RATES, deviation_ratios, events
+from transfer_lib.evaluation.statistics import Array, Estimate
+
+# Outcomes leave these blank where there is no label, target or known surrogate.
+OPTIONAL_COLUMNS = {
+    "label": "Int64",
+    "target": "Int64",
+    "surrogate_fooled": "boolean",
+    "surrogate_formal": "boolean",
+    "alignment": "float64",
+}
+
+MEAN = "mean"
+
+
+@dataclass(frozen=True)
+class Results:
+    """`outcomes` has a row per attack, victim and image. `records` says how each attack was run."""
+
+    outcomes: pd.DataFrame
+    records: Mapping[str, Record]
+
+    def only(self, attacks: Iterable[str]) -> "Results":
+        """The results of some attacks, in the order given."""
+        rows = {name: self._rows(name) for name in attacks}
+        outcomes = pd.concat(rows.values(), ignore_index=True)
+        return Results(outcomes, {name: self.records[name] for name in rows})
+
+    def table(self) -> pd.DataFrame:
+        """A row per attack and victim. A rate with an empty denominator is NaN: no data."""
+        rates = {name: events(self.outcomes, name) for name in RATES}
+        rows = []
+        for (attack, victim), group in self.outcomes.groupby(["attack", "victim"], sort=False):
+            row = {"attack": attack, "victim": victim, "white_box": bool(group["white_box"].any())}
+            for name, event in rates.items():
+                total, count = (int(each) for each in event.loc[group.index].sum())
+                row |= _columns(name, statistics.rate(count, total))
+                row |= {f"{name}_count": count, f"{name}_total": total}
+            row |= _columns("icr", statistics.mean(group["rank"].to_numpy(float)))
+            row["icr_median"] = group["rank"].median()
+            row["alpha2"] = math.sqrt(np.clip(group["alignment"].mean(), 0, 1))
+            row |= self._cost(str(attack), group) | {"recipe": self.recipe(str(attack))}
+            rows.append(row)
+        table = pd.DataFrame(rows)
+        table.attrs["records"] = dict(self.records)
+        return table
+
+    def means(self, rate: str = "success") -> pd.DataFrame:
+        """A row per attack: the mean of a rate over its victims, white-box ones left out."""
+        rows = []
+        for attack in self.records:
+            group = self._rows(attack)
+            hit, counted = _arrays(group[~group["white_box"]], rate)
+            row = {"attack": attack} | _columns(rate, statistics.mean_rate(hit, counted))
+            row |= {"victims": int(counted.any(0).sum()), "images": group["image"].nunique()}
+            rows.append(row | self._cost(attack, group))
+        return pd.DataFrame(rows)
+
+    def compare(self, attack: str, baseline: str) -> pd.DataFrame:
+        """The paired gain in success of `attack` over `baseline`, by victim and in the mean.
+
+        The mean leaves out a victim that is white-box for either.
+        """
+        first, second = self._paired(attack, baseline)
+        require(
+            first["target"].equals(second["target"]),
+            f"{attack} and {baseline} have different goals, so their success does not compare.",
+        )
+        white_box = first["white_box"] | second["white_box"]
+        subsets = {name: first["victim"] == name for name in first["victim"].unique()}
+        rows = []
+        for victim, chosen in (*subsets.items(), (MEAN, ~white_box)):
+            (ours, counted), (theirs, _) = _arrays(first[chosen]), _arrays(second[chosen])
+            gain, p_value = statistics.paired_difference(ours, theirs, counted)
+            row = {"victim": victim, "white_box": bool(white_box[chosen].any())}
+            row |= _columns("gain", gain) | {"p_value": p_value, "total": int(counted.sum())}
+            rows.append(
+                row | {"won": int((ours > theirs).sum()), "lost": int((ours < theirs).sum())}
+            )
+        return pd.DataFrame(rows)
+
+    def alpha1(self, attack: str, white_box: str) -> Estimate:
+        """Alpha-1 of `attack`, on the victim that the same attack `white_box` was made on."""
+        first, second = self._paired(attack, white_box)
+        victim = second["white_box"]
+        require(
+            second["victim"][victim].nunique() == 1,
+            f"{white_box} must be made on exactly one of the victims.",
+        )
+        shifts = (torch.tensor(each["shift"][victim].to_numpy()) for each in (first, second))
+        return statistics.mean(deviation_ratios(*shifts).numpy())
+
+    def recipe(self, attack: str) -> str:
+        """The resolved settings on one line. `records` has the hashes and versions too."""
+        record = self.records[attack]
+        shown = ("norm", "eps", "steps", "step_size", "budget", "seed", "precision")
+        settings = {key: record[key] for key in shown if key in record} | record.get("settings", {})
+        names = ", ".join(each["name"] for each in record["surrogates"]) or "unknown"
+        goal = "untargeted" if record["target"] is None else "targeted"
+        values = ", ".join(f"{key}={value!r}" for key, value in settings.items())
+        return f"{record['method']} on {names}, {goal}: {values}"
+
+    def _rows(self, attack: str) -> pd.DataFrame:
+        if attack not in self.records:
+            raise unknown("attack", attack, self.records)
+        return self.outcomes[self.outcomes["attack"] == attack].reset_index(drop=True)
+
+    def _paired(self, one: str, other: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        first, second = self._rows(one), self._rows(other)
+        require(
+            self.records[one]["data"] == self.records[other]["data"]
+            and first[["victim", "image"]].equals(second[["victim", "image"]]),
+            f"{one} and {other} were scored on different images or victims. Score them together.",
+        )
+        return first, second
+
+    def _cost(self, attack: str, group: pd.DataFrame) -> dict[str, Any]:
+        record = self.records[attack]
+        return {
+            "l2": group["l2"].mean(),
+            "ssim": group["ssim"].mean(),
+            "passes": record.get("passes", math.nan),
+            "over_budget": record.get("over_budget", False),
+            "stalled": len(record["stalled"]) if "stalled" in record else math.nan,
+        }
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, Any]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _arrays(outcomes: pd.DataFrame, rate: str = "success") -> tuple[Array, Array]:
+    """`hit` and `counted`, each as (images, victims)."""
+    if rate not in RATES:
+        raise unknown("rate", rate, RATES)
+    event = events(outcomes, rate).join(outcomes[["image", "victim"]])
+    hit, counted = (
+        event.pivot(index="image", columns="victim", values=column).to_numpy(float)
+        for column in ("hit", "counted")
+    )
+    return hit, counted

@@ -1,0 +1,175 @@
+"""From attacks and victims to per-image outcomes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from transfer_lib.core.errors import require
+from transfer_lib.core.provenance import Record, provenance_of
+from transfer_lib.core.runtime import Device, choose_device, describe_device
+from transfer_lib.data.imageset import Classes, ImageSet, as_image_set
+from transfer_lib.evaluation.examples import Examples, prepare_examples
+from transfer_lib.evaluation.metrics import alignments, interest_class_rank, surrogate_conditions
+from transfer_lib.evaluation.results import OPTIONAL_COLUMNS, Results
+from transfer_lib.evaluation.victims import Answers, Victims, ask_victims
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.label_space import check_accuracy, check_targets, check_width
+from transfer_lib.models.loading import Model, load_models
+from transfer_lib.models.prediction import Predictor
+
+Images = Tensor | ImageSet
+
+
+def evaluate(
+    adversarial: Images | Mapping[str, Images], data: Images, victims: Victims, **options: Any
+) -> pd.DataFrame:
+    """A table with a row per attack and victim. The arguments are those of `score`."""
+    return score(adversarial, data, victims, **options).table()
+
+
+def score(
+    adversarial: Images | Mapping[str, Images],
+    data: Images,
+    victims: Victims,
+    *,
+    labels: Classes | None = None,
+    target: Classes | None = None,
+    surrogate: Model | Sequence[Model] | None = None,
+    eps: float | str | None = None,
+    norm: str = "linf",
+    device: Device = None,
+    check_labels: bool = True,
+    known_logits: dict[str, Tensor] | None = None,
+) -> Results:
+    """Run each victim in float32 on the clean images, a noise control and the 8-bit attacks.
+
+    Args:
+        adversarial: what `attack` returned or `load_images` read, or several by name.
+        data: the clean images that were attacked.
+        victims: anything that `load_model` takes, a list of such, or a dictionary that names them.
+        labels: the true classes, if `data` is a tensor. Without any, a victim's clean
+            predictions stand in.
+        target, surrogate, eps, norm: for images with no record, such as another tool's.
+        device: by default a GPU, if there is one.
+        check_labels: whether to refuse labels on which a victim is near chance.
+        known_logits: a dictionary that keeps clean and control logits between calls, by the
+            victim's name and weights and the data's hash.
+    """
+    clean = as_image_set(data, labels)
+    if not isinstance(adversarial, Mapping):
+        found = provenance_of(adversarial)
+        adversarial = {found.record["method"] if found else "unknown": adversarial}
+    require(adversarial, "There is nothing to score. Pass what tl.attack returned.")
+    attacks = {
+        name: prepare_examples(images, clean, target, eps, norm)
+        for name, images in adversarial.items()
+    }
+    for examples in attacks.values():
+        if clean.labels is not None:
+            check_targets(clean, clean.labels, examples.target)
+
+    answers = {}
+    for name, each in ask_victims(
+        victims,
+        clean,
+        {attack: examples.images for attack, examples in attacks.items()},
+        {examples.control_name: examples.control for examples in attacks.values()},
+        {} if known_logits is None else known_logits,
+        device,
+    ):
+        for examples in attacks.values():
+            check_width(name, each.clean.shape[1], clean, examples.target)
+        if check_labels and clean.labels is not None:
+            check_accuracy(name, each.clean, clean.labels)
+        answers[name] = each
+    require(answers, "The list of victims is empty. Give one or more.")
+
+    outcomes = []
+    records: dict[str, Record] = {}
+    for name, examples in attacks.items():
+        found = provenance_of(adversarial[name])
+        at_hand = load_models(
+            list(found.surrogates if found else ()) if surrogate is None else surrogate
+        )
+        record: Record = examples.record | {
+            "surrogates": examples.record["surrogates"] or [each.identity() for each in at_hand],
+            "victims": {victim: each.identity for victim, each in answers.items()},
+            "scored_on": describe_device(choose_device(device)),
+        }
+        records[name] = record
+        sources = _surrogate_logits(
+            record, at_hand, answers.values(), name, clean, examples, device
+        )
+        for victim, each in answers.items():
+            names = {"attack": name, "victim": victim, "image": range(len(clean))}
+            white_box = any(
+                s["parameters"] == each.identity["parameters"] for s in record["surrogates"]
+            )
+            columns = _outcomes(each, name, clean, examples, sources)
+            frame = pd.DataFrame(names | {"white_box": white_box} | columns).join(
+                examples.distortion
+            )
+            outcomes.append(frame.astype(OPTIONAL_COLUMNS))
+    return Results(pd.concat(outcomes, ignore_index=True), records)
+
+
+def _surrogate_logits(
+    record: Record,
+    at_hand: Sequence[Classifier],
+    answers: Collection[Answers],
+    attack: str,
+    clean: ImageSet,
+    examples: Examples,
+    device: Device,
+) -> list[tuple[Tensor, Tensor]]:
+    """Each surrogate's clean and attacked logits, or none unless all of them can be had."""
+    found = []
+    for position, identity in enumerate(record["surrogates"]):
+        # Only for a published model does the same identity mean the same function.
+        victim = next((a for a in answers if a.from_hub and a.identity == identity), None)
+        if victim is not None:
+            found.append((victim.clean, victim.attacked[attack]))
+        elif (
+            position < len(at_hand)
+            and at_hand[position].identity()["weights"] == identity["weights"]
+        ):
+            ask = Predictor(at_hand[position], device)
+            found.append((ask(clean), ask(examples.images)))
+        else:
+            return []
+    return found
+
+
+def _outcomes(
+    victim: Answers,
+    attack: str,
+    clean: ImageSet,
+    examples: Examples,
+    surrogates: list[tuple[Tensor, Tensor]],
+) -> dict[str, Any]:
+    logits, labels, target = victim.attacked[attack], clean.labels, examples.target
+    truth = victim.clean.argmax(1) if labels is None else labels
+    change = logits - victim.clean
+    fooled = formal = alignment = None
+    if surrogates:
+        # An ensemble is fooled where every member is.
+        conditions = [surrogate_conditions(*pair, labels, target) for pair in surrogates]
+        fooled, formal = (torch.stack(each).all(0) for each in zip(*conditions, strict=True))
+    if len(surrogates) == 1:
+        alignment = alignments(surrogates[0][1] - surrogates[0][0], change)
+    columns = {
+        "label": labels,
+        "target": target,
+        "clean_prediction": victim.clean.argmax(1),
+        "prediction": logits.argmax(1),
+        "noise_prediction": victim.control[examples.control_name].argmax(1),
+        "rank": interest_class_rank(logits, truth if target is None else target),
+        "surrogate_fooled": fooled,
+        "surrogate_formal": formal,
+        "shift": change.double().norm(dim=1),
+        "alignment": alignment,
+    }
+    return {key: None if value is None else value.numpy() for key, value in columns.items()}

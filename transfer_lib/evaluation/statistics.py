@@ -1,0 +1,97 @@
+"""95% intervals and paired tests. Resampling is seeded, and its unit is always the image."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+Array = NDArray[np.float64]
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+NO_DATA = Estimate(math.nan, math.nan, math.nan)
+
+
+def rate(count: int, total: int) -> Estimate:
+    """A share with Wilson's interval."""
+    if total == 0:
+        return NO_DATA
+    interval = stats.binomtest(count, total).proportion_ci(method="wilson")
+    return Estimate(count / total, float(interval.low), float(interval.high))
+
+
+def mean(values: Array) -> Estimate:
+    """A mean with a bootstrap interval."""
+    return _bootstrap(len(values), lambda rows: values[rows].mean(-1)) if len(values) else NO_DATA
+
+
+def mean_rate(hit: Array, counted: Array) -> Estimate:
+    """The mean of the victims' rates, from (images, victims) arrays."""
+    if not counted.any():
+        return NO_DATA
+    estimate = _mean_ratio(hit, counted)
+    if not estimate.low < estimate.high:
+        # Every resample is alike, which would claim certainty.
+        images = int(counted.any(1).sum())
+        return rate(round(estimate.value * images), images)._replace(value=estimate.value)
+    return estimate
+
+
+def paired_difference(first: Array, second: Array, counted: Array) -> tuple[Estimate, float]:
+    """How much higher the first mean rate is than the second, and the two-sided p-value.
+
+    For one victim this is McNemar's exact test; for more, a sign-flip test over images.
+    """
+    if not counted.any():
+        return NO_DATA, math.nan
+    gains = (first - second) * counted
+    estimate = _mean_ratio(gains, counted)
+    if estimate.low == estimate.high:
+        doubt = rate(0, int(counted.any(1).sum())).high
+        estimate = Estimate(
+            estimate.value, max(estimate.low - doubt, -1), min(estimate.high + doubt, 1)
+        )
+    per_image = (gains / counted.sum(0).clip(1)).sum(1)
+    differing = per_image[per_image != 0]
+    if len(differing) < 2:
+        return estimate, 1.0
+    if counted.shape[1] == 1:
+        return estimate, float(stats.binomtest(int((differing > 0).sum()), len(differing)).pvalue)
+    test = stats.permutation_test(
+        (differing,), np.sum, permutation_type="samples", batch=256, rng=0
+    )
+    return estimate, float(test.pvalue)
+
+
+def _mean_ratio(hit: Array, counted: Array) -> Estimate:
+    def statistic(rows: NDArray[np.int64]) -> Array:
+        totals = counted[rows].sum(-2)
+        rates = hit[rows].sum(-2) / totals.clip(1)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(rates.sum(-1) / (totals > 0).sum(-1))
+
+    return _bootstrap(len(hit), statistic)
+
+
+def _bootstrap(count: int, statistic: Callable[[NDArray[np.int64]], Array]) -> Estimate:
+    rows = np.arange(count)
+    value = float(statistic(rows))
+    if count < 2:
+        return Estimate(value, math.nan, math.nan)
+    with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+        resampled = stats.bootstrap(
+            (rows,), lambda sample, axis: statistic(sample), n_resamples=2000, batch=100,
+            vectorized=True, method="percentile", rng=0,
+        ).bootstrap_distribution  # fmt: skip
+    # A resample of a small set can hold no counted image at all.
+    low, high = np.nanquantile(resampled, [0.025, 0.975])
+    return Estimate(value, float(low), float(high))
