@@ -15,6 +15,7 @@ from transfer_lib.models.loading import Model, load_models
 from transfer_lib.registry import recipe_for
 
 
+@torch.inference_mode(False)
 def attack(
     method: str | Joinable,
     surrogate: Model | Sequence[Model],

@@ -9,6 +9,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from transfer_lib.core.errors import InputError
 
+VERSION = "0.1.0"
 FORMAT_VERSION = 1
 
 Record = dict[str, Any]
@@ -48,7 +49,8 @@ def record_of(images: object) -> Record:
 
 
 def versions() -> dict[str, str]:
-    return {name: version(name) for name in ("transfer-lib", "torch", "timm", "numpy", "pillow")}
+    others = {name: version(name) for name in ("torch", "timm", "numpy", "pillow")}
+    return {"transfer-lib": VERSION} | others
 
 
 def check_format(content: Record, source: object) -> Record:

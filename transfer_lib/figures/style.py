@@ -1,0 +1,65 @@
+"""One look for every figure, and one colour for each family of methods."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
+
+import matplotlib.style
+import seaborn
+from matplotlib.figure import Figure
+
+from transfer_lib.core.provenance import Record
+from transfer_lib.figures.picture import Picture
+
+P = ParamSpec("P")
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+FAMILIES = {
+    "noise control": "#B0B0B0",
+    "baseline": "#555555",
+    "input (3.1)": "#0072B2",
+    "optimiser (3.2)": "#E69F00",
+    "loss (3.3)": "#CC79A7",
+    "model component (3.4)": "#009E73",
+    "composition": "#D55E00",
+}
+_FAMILY_OF_SECTION = dict(zip(("2.3", "3", "3.1", "3.2", "3.3", "3.4"), FAMILIES, strict=False))
+
+_THEME = seaborn.axes_style("ticks") | {
+    "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, so it is the same everywhere
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "figure.constrained_layout.use": True,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a $ in a user's name stays a $
+}
+
+
+def family(record: Record) -> str:
+    sections = record.get("sections", [])
+    return _FAMILY_OF_SECTION.get(sections[0] if len(sections) == 1 else "", "composition")
+
+
+def section_colour(section: str) -> str:
+    return FAMILIES[_FAMILY_OF_SECTION[section]]
+
+
+def short_name(model: str) -> str:
+    """A model's name without its weight tag, patch size and input size."""
+    return model.rpartition("/")[2].partition(".")[0].partition("_patch")[0].partition("-patch")[0]
+
+
+def drawn(draw: Callable[P, Figure]) -> Callable[P, Picture]:
+    """Draw in our theme, whatever the caller's settings, and give PNG bytes that repeat."""
+
+    @wraps(draw)
+    def to_picture(*args: P.args, **kwargs: P.kwargs) -> Picture:
+        png = io.BytesIO()
+        with matplotlib.style.context(["default", _THEME]):
+            draw(*args, **kwargs).savefig(png, format="png", dpi=110, metadata={"Software": None})
+        return Picture(draw.__name__, png.getvalue())
+
+    return to_picture

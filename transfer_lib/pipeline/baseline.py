@@ -1,0 +1,35 @@
+"""Stage: the victims' logits on clean and noisy images, which every score shares."""
+
+import torch
+from safetensors.torch import save_file
+
+from transfer_lib.core.files import clear, read_json, whole
+from transfer_lib.data.storage import read_stored
+from transfer_lib.engine.constraints import constraint_for
+from transfer_lib.evaluation.examples import noise_control
+from transfer_lib.evaluation.victims import ask_victims
+from transfer_lib.models.label_space import check_accuracy, check_width
+from transfer_lib.pipeline.layout import Layout, run_stage
+
+
+def baseline(profile: str) -> None:
+    """Ask each victim about the clean images and the noise control."""
+    layout = Layout(profile)
+    plan = layout.made(layout.artifacts / "plan")
+    victims = [each["source"] for each in read_json(plan / "victims.json")["victims"]]
+    control = read_json(plan / "control.json")
+    clean = read_stored(layout.made(layout.artifacts / "clean"))
+    ball = constraint_for(control["norm"], control["eps"], clean.load([0]))
+    controls = dict([noise_control(clean, ball, control["seed"])])
+
+    logits: dict[str, torch.Tensor] = {}
+    for name, answers in ask_victims(victims, clean, {}, controls, logits, None):
+        check_width(name, answers.clean.shape[1], clean, None)
+        if clean.labels is not None:
+            check_accuracy(name, answers.clean, clean.labels)
+    with whole(clear(layout.artifacts / "baseline.safetensors")) as draft:
+        save_file(logits, draft)
+
+
+if __name__ == "__main__":
+    run_stage(baseline)
