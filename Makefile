@@ -1,0 +1,35 @@
+PYTHON ?= python3
+# To use an environment of your own, such as conda's: make test ENV=$CONDA_PREFIX
+ENV ?= .venv
+
+RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
+INSTALLED := $(ENV)/.transfer-lib-installed
+
+.PHONY: repro test chapters lab benchmarks
+
+repro: $(INSTALLED)
+	$(RUN) dvc repro
+
+test: $(INSTALLED)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) pytest
+
+chapters: $(INSTALLED)
+	for notebook in notebooks/*.ipynb; do \
+		$(RUN) python -m transfer_lib.pipeline.chapter saved $$(basename $$notebook .ipynb) || exit; \
+	done
+
+lab: $(INSTALLED)
+	$(RUN) jupyter lab notebooks
+
+benchmarks: $(INSTALLED)
+	for name in speed agreement precision memory; do $(RUN) python -m benchmarks.$$name || exit; done
+
+# torchattacks pins a version of requests that Jupyter rejects, and never needs it here.
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x "$(ENV)/bin/python" || $(PYTHON) -m venv "$(ENV)"
+	$(RUN) python -m pip install --constraint constraints.txt --editable ".[dev]"
+	$(RUN) python -m pip install --constraint constraints.txt --no-deps torchattacks
+	touch "$@"

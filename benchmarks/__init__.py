@@ -1,0 +1,1 @@
+"""Measurements of speed, agreement, precision and memory. Run each with python -m."""

@@ -1,0 +1,55 @@
+"""Our whole `tl.attack` call beside each peer at its best batch size, in one run."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from benchmarks.peers import PEERS, WORK
+from benchmarks.report import report
+from benchmarks.timing import Job, timed
+from transfer_lib.core.runtime import choose_device, choose_precision
+
+
+def compare(jobs: Iterable[Job], peers: Sequence[str] = PEERS) -> pd.DataFrame:
+    rows = []
+    for job in jobs:
+        default = choose_precision("auto", choose_device(job.device))
+        rivals = [peer for peer in peers if peer in WORK[job.method].peers]
+        timings = {name: timed(job, name) for name in dict.fromkeys([*rivals, default, "float32"])}
+        fastest = min((timings[name].seconds for name in rivals), default=float("nan"))
+        passes = job.images * (timings[default].passes or 1)
+        rows += [
+            {
+                "method": job.method,
+                "model": job.model,
+                "images": job.images,
+                "contender": name if name in PEERS else f"ours, {name}",
+                "batch_size": timing.batch_size,
+                "ms_per_pass": 1000 * timing.seconds / passes,
+                "times_faster_peer": fastest / timing.seconds,
+            }
+            for name, timing in timings.items()
+        ]
+    return pd.DataFrame(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--method", nargs="+", choices=WORK, default=["mi"])
+    parser.add_argument("--model", nargs="+", help="timm names; with these, nothing is stored")
+    parser.add_argument("--images", type=int, default=16)
+    arguments = parser.parse_args()
+    device = choose_device().type
+    sizes = sorted({min(2**power, arguments.images) for power in range(1, 9)})
+    models = arguments.model or ["resnet50.tv_in1k", "vit_small_patch16_224.augreg_in21k_ft_in1k"]
+    jobs = [
+        Job(method, model, device, arguments.images, steps=10, repeats=3, batch_sizes=sizes)
+        for model in models
+        for method in arguments.method
+    ]
+    report(f"speed-{device}", compare(jobs), store=arguments == parser.parse_args([]))
+
+
+if __name__ == "__main__":
+    main()
