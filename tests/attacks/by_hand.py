@@ -1,0 +1,49 @@
+"""Attacks written out plainly, from their equations, to hold the library's against."""
+
+import torch
+import torch.nn.functional as F
+
+import transfer_lib as tl
+from tests import tiny
+
+EPS = 16 / 255
+IMAGES = tiny.images()
+MODEL = tiny.smooth()
+LABELS = tiny.answers(MODEL, IMAGES)
+
+
+def attack(method, model=MODEL, labels=LABELS, images=IMAGES, **options):
+    fixed = {"precision": "float32", "check_labels": False, "device": "cpu"}
+    return tl.attack(method, model, images, labels, **(fixed | options))
+
+
+def gradient_of(score, point):
+    point = point.detach().requires_grad_()
+    return torch.autograd.grad(score(point).sum(), point)[0]
+
+
+def loss_gradient(point, model=MODEL, labels=LABELS):
+    return gradient_of(lambda x: F.cross_entropy(model(x), labels, reduction="none"), point)
+
+
+def unit(gradient):
+    return gradient / gradient.abs().mean((1, 2, 3), keepdim=True)
+
+
+def stepped(point, direction, size=EPS):
+    return (IMAGES + (point + size * direction.sign() - IMAGES).clamp(-EPS, EPS)).clamp(0, 1)
+
+
+def assert_same(result, expected, baseline=None, least=0.995):
+    """`result` is `expected`, and `baseline` is not: otherwise the test would show nothing."""
+    assert tiny.agreement(result, expected) > least
+    if baseline is not None:
+        assert tiny.agreement(baseline, expected) < least - 0.015
+
+
+def seen_by(method, **options):
+    """Every batch that the surrogate is shown, but for the single images that tuning tries."""
+    seen, model = [], tiny.smooth()
+    model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].detach().clone()))
+    attack(method, model, batch_size=len(options.get("images", IMAGES)), **options)
+    return [each for each in seen if len(each) > 1]

@@ -1,0 +1,60 @@
+import json
+import shutil
+
+import pytest
+
+import transfer_lib as tl
+from tests import tiny
+from tests.pipeline.project import PARAMS, ROOT
+from transfer_lib.pipeline.plan import plan
+
+
+@pytest.fixture
+def params(tmp_path, monkeypatch):
+    (tmp_path / "dvc.yaml").touch()
+    (tmp_path / "photos").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "transfer_lib.pipeline.plan.load_model", lambda _: tl.load_model(tiny.linear())
+    )
+    return tmp_path / "params.yaml"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("eps: 8/255", "eps: 8", "write 8/255"),
+        ("budget: 3", "budgt: 3", "Did you mean 'budget'"),
+        ("kernel_size: 3", "kernel: 3", "Did you mean 'kernel_size'"),
+        ("[ni, blurred]", "[ni, blured]", "Unknown method 'blured'"),
+        ("[ni, blurred]", "[ni, 'a;b']", "may hold only"),
+        ("method: tim", "method: tim, surrogates: [third]", "first, second"),
+        ("source: photos", "source: elsewhere", "quick, nips17 or a folder"),
+        ("count: 6", "count: 0", "1 or more"),
+        ("  tiny:", "  tiny", "Cannot read params.yaml"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(params, old, new, cause):
+    params.write_text(PARAMS.replace(old, new))
+    with pytest.raises(tl.InputError, match=cause):
+        plan("tiny")
+    assert not (params.parent / "artifacts/tiny/plan").exists()
+
+
+def planned(params, profile):
+    shutil.copy(ROOT / "params.yaml", params)
+    plan(profile)
+    folder = params.parent / "artifacts" / profile / "plan/attacks"
+    return {path.stem: json.loads(path.read_text()) for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("profile", ["quick", "standard", "paper"])
+def test_every_profile_plans_every_method(params, profile):
+    assert planned(params, profile).keys() >= {method.id for method in tl.methods()}
+
+
+def test_the_paper_profile_runs_each_method_as_published(params):
+    attacks = planned(params, "paper")
+    assert attacks["tim"]["method"] == "dim+tim+mi"
+    assert attacks["dim"]["options"]["steps"] == 20
+    assert not any("budget" in attack["options"] for attack in attacks.values())
