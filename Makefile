@@ -17,6 +17,7 @@ test: $(INSTALLED)
 	$(RUN) pytest
 
 chapters: $(INSTALLED)
+	$(RUN) python -m transfer_lib.pipeline.methods_page > docs/methods.md
 	for notebook in notebooks/*.ipynb; do \
 		$(RUN) python -m transfer_lib.pipeline.chapter saved $$(basename $$notebook .ipynb) || exit; \
 	done

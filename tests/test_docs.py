@@ -1,0 +1,34 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from transfer_lib.pipeline.methods_page import methods_page
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("transfer_lib.registry._registered", {})
+    exec("\n".join(examples(page)), {"__name__": "__main__"})
+
+
+def test_every_link_leads_somewhere():
+    links = [
+        page.parent / link
+        for page in PAGES
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []
+
+
+def test_the_methods_page_is_current():
+    assert (ROOT / "docs/methods.md").read_text() == methods_page(), "run `make chapters`"
