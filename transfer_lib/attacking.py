@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from transfer_lib.core.provenance import Provenance, remember
+from transfer_lib.core.provenance import Provenance
 from transfer_lib.core.runtime import Device
-from transfer_lib.data.imageset import Classes, ImageSet, as_image_set
+from transfer_lib.data.imageset import Classes, ImageSet, as_image_set, attach
 from transfer_lib.engine.recipe import Joinable
 from transfer_lib.engine.request import Request
 from transfer_lib.models.loading import Model, load_models
@@ -77,5 +77,5 @@ def attack(
     home = images.device if isinstance(images, Tensor) else "cpu"
     result = torch.empty(len(data), *data.load([0]).shape[1:], dtype=torch.float32, device=home)
     record = request.run(recipe, models, data, target, result.__setitem__)
-    remember(result, Provenance(record, tuple(models)))
+    attach(result, Provenance(record, tuple(models), data.columns()))
     return result

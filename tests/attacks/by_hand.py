@@ -42,8 +42,8 @@ def assert_same(result, expected, baseline=None, least=0.995):
 
 
 def seen_by(method, **options):
-    """Every batch that the surrogate is shown, but for the single images that tuning tries."""
+    """Every batch that the surrogate is shown, but for the pairs that tuning tries."""
     seen, model = [], tiny.smooth()
     model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].detach().clone()))
     attack(method, model, batch_size=len(options.get("images", IMAGES)), **options)
-    return [each for each in seen if len(each) > 1]
+    return [each for each in seen if len(each) > 2]

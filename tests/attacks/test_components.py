@@ -75,7 +75,7 @@ def test_sgm_damps_the_gradient_of_each_branch_and_leaves_the_forward_pass(make,
     result, plain = attack("sgm", make(), steps=1), attack("fgsm", make())
     assert_same(result, expected, plain)
     assert_same(attack("sgm", make(), steps=1, gamma=1), plain)
-    assert tl.record_of(result)["settings"] == {"gamma": [gamma], "branches": [branches]}
+    assert tl.record_of(result)["resolved"] == {"gamma": [gamma], "branches": [branches]}
 
 
 def test_sgm_without_skips_is_an_error():
@@ -113,6 +113,12 @@ def test_an_unknown_layer_lists_the_layers():
         attack("fia")
 
 
+def test_each_member_of_an_ensemble_can_have_its_own_layer():
+    models = [tl.load_model(tiny.resnet(), name="cnn"), tl.load_model(tiny.vit(), name="vit")]
+    result = attack("fia", models, layer={"cnn": "layer3", "vit": "blocks.1"}, budget=8)
+    assert tl.record_of(result)["resolved"] == {"layer": ["layer3", "blocks.1"], "fusion": "loss"}
+
+
 def importance_of(images):
     return gradient_of(lambda h: MODEL[2:](h)[range(len(h)), LABELS], MODEL[:2](images))
 
@@ -146,5 +152,5 @@ def test_default_layers_are_found_and_recorded(architecture):
     with tiny.seeded(0):
         model = tiny.calibrated(make())
     result = attack("fia", model, masks=1, steps=1)
-    assert tl.record_of(result)["settings"]["layer"] == [layer]
+    assert tl.record_of(result)["resolved"]["layer"] == [layer]
     assert tiny.agreement(attack("sgm", model, steps=1), attack("fgsm", model)) < 0.95

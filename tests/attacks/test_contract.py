@@ -259,8 +259,12 @@ def test_the_record_holds_the_whole_recipe(name):
     assert {"weights", "name", "mean", "std"} <= record["surrogates"][0].keys()
     assert {"torch", "timm", "transfer-lib"} <= record["versions"].keys()
     assert (record["format"], record["seed"], record["precision"]) == (1, 7, "float32")
-    printed = tl.evaluate(adversarial, job.images, tiny.smooth())["recipe"].item()
-    assert all(f"{key}=" in printed for key in (*record["settings"], "eps", "steps", "step_size"))
+    assert torch.equal(job.run(seed=7, **record["settings"]), adversarial)
+    printed = tl.evaluate(adversarial, job.images, job.models[0])["recipe"].item()
+    assert all(
+        f"{key}=" in printed
+        for key in (*record["settings"], *record["resolved"], "eps", "steps", "step_size")
+    )
 
 
 @every_method
@@ -284,8 +288,8 @@ def test_the_recorded_cost_is_what_a_hook_counts(name):
     for model in job.models:
         model.register_forward_pre_hook(lambda _, inputs: forwards.append(len(inputs[0])))
     passes = tl.record_of(job.run())["passes"]
-    # Single images are the probes that tuning makes of each copy.
-    per_image = sum(count for count in forwards if count > 1) / len(job.images)
+    # Pairs of images are the probes that tuning makes of each copy.
+    per_image = sum(count for count in forwards if count > 2) / len(job.images)
     assert per_image / 2 <= passes <= per_image
 
 

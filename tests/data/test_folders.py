@@ -50,6 +50,7 @@ def test_subfolders_give_labels(tmp_path, folders, classes, labels):
         TABLE,
         "\ufeff" + TABLE.replace("\n", "\r\n"),
         TABLE.replace(",", ";"),
+        "filename,label\na.png,3,\nb.png,0,\n",
         TABLE.replace(",", "\t"),
         "Label, Filename, note\n0, b.png, x\n\n3.0, a.png,\n,,\n",
         '"filename","label"\n"a.png","3"\n"b.png","0"',
@@ -70,7 +71,10 @@ def test_a_table_as_people_save_it_gives_the_same_labels(tmp_path, text):
         (TABLE + "c.png,1\n", "lists c.png"),
         (TABLE + "a.png,1\n", "more than once"),
         (TABLE.replace("3", ""), "no class for a.png"),
-        (TABLE.replace("3", "-3"), "mixes class numbers"),
+        (TABLE.replace("3", "-3"), "negative class"),
+        (TABLE.replace("3", "cat"), "mixes class numbers"),
+        (TABLE + ",1\n", "no filename in row 3"),
+        (TABLE.replace("label", "label,Target,target"), "has the columns"),
     ],
 )
 def test_a_table_that_does_not_fit_names_the_cause(tmp_path, text, cause):
@@ -78,6 +82,36 @@ def test_a_table_that_does_not_fit_names_the_cause(tmp_path, text, cause):
     (tmp_path / "labels.csv").write_text(text)
     with pytest.raises(tl.InputError, match=cause):
         tl.load_images(tmp_path)
+
+
+def test_an_accent_matches_however_the_file_system_stores_it(tmp_path):
+    write_images(tmp_path, "cafe\u0301.png")
+    (tmp_path / "labels.csv").write_text("filename,label\ncaf\u00e9.png,7\n", encoding="utf-8")
+    assert tl.load_images(tmp_path).labels.tolist() == [7]
+
+
+@pytest.mark.parametrize("splits", [["train", "val"], ["val"]])
+def test_splits_are_not_taken_for_classes(tmp_path, splits):
+    write_images(
+        tmp_path, *(f"{split}/{name}/a.png" for split in splits for name in ("cat", "dog"))
+    )
+    with pytest.raises(tl.InputError, match=r"such as .*val"):
+        tl.load_images(tmp_path)
+
+
+def test_squares_of_one_size_keep_it_and_other_photos_get_224(tmp_path):
+    pixels = write_images(tmp_path, "a.png", "b.png", size=(32, 32))
+    assert torch.equal(tl.load_images(tmp_path).images, pixels)
+    write_images(tmp_path, "c.png", size=(40, 40))
+    assert tl.load_images(tmp_path).images.shape == (3, 3, 224, 224)
+
+
+def test_saving_keeps_the_ids_and_labels_of_the_attacked_set(tmp_path):
+    write_images(tmp_path, "photos/3/a.png", "photos/5/b.png")
+    data = tl.load_images(tmp_path / "photos")
+    tl.save_images(tmp_path / "out", attack("mi", images=data, labels=None))
+    stored = tl.load_images(tmp_path / "out")
+    assert (stored.ids, stored.labels.tolist()) == (data.ids, [3, 5])
 
 
 def test_an_empty_or_missing_folder_is_an_error(tmp_path):

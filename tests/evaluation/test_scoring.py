@@ -82,7 +82,7 @@ def test_a_comparison_is_paired_and_antisymmetric(results):
 
 def test_an_empty_denominator_is_no_data():
     labels = (LABELS + 1) % tiny.CLASSES
-    table = tl.evaluate(IMAGES, IMAGES, SURROGATE, labels=labels, check_labels=False)
+    table = tl.evaluate(IMAGES, IMAGES, SURROGATE, labels=labels, eps=0, check_labels=False)
     assert table["success_total"].item() == 0
     assert math.isnan(table["success"].item())
     assert math.isnan(table["fooling_rate"].item())
@@ -90,7 +90,8 @@ def test_an_empty_denominator_is_no_data():
 
 def test_another_tool_s_images_are_scored_as_stored_and_held_to_their_budget():
     faint = (IMAGES + 0.4 / 255).clamp(0, 1)
-    assert tl.evaluate(faint, IMAGES, SURROGATE)["l2"].item() == 0
+    with pytest.warns(UserWarning, match="no record"):
+        assert tl.evaluate(faint, IMAGES, SURROGATE)["l2"].item() == 0
     with pytest.raises(tl.InputError, match="over the budget"):
         tl.evaluate((IMAGES + 0.03).clamp(0, 1), IMAGES, SURROGATE, eps=0.03)
 
@@ -109,9 +110,54 @@ def test_a_targeted_attack_is_scored_on_its_recorded_target():
     assert 0 < row["success_count"] == (tiny.answers(SURROGATE, adversarial) == targets).sum()
 
 
+def test_a_copy_a_slice_and_a_reloaded_tensor_are_scored_as_what_they_are(tmp_path):
+    adversarial = attack("mi", target=(LABELS + 1) % tiny.CLASSES, norm="l2", eps=0.5)
+    columns = ["white_box", "label", "target", "prediction", "noise_prediction", "surrogate_fooled"]
+
+    def outcomes(images, rows):
+        return tl.score(images, IMAGES[rows], SURROGATE).outcomes[columns].to_numpy().tolist()
+
+    everything, some = slice(None), slice(3, 9)
+    expected = outcomes(adversarial, everything)
+    assert [row[1] for row in expected] == LABELS.tolist()
+    assert outcomes(adversarial.clone(), everything) == expected
+    assert outcomes(adversarial[some], some) == expected[some]
+    tl.save_images(tmp_path / "out", adversarial)
+    assert outcomes(tl.load_images(tmp_path / "out").images, everything) == expected
+    assert outcomes(tl.load_images(tmp_path / "out")[some], some) == expected[some]
+
+
+def test_changed_or_mixed_images_do_not_pass_for_the_recorded_attack(attacks):
+    changed = attack("mi")
+    changed[0] = IMAGES[0]
+    with pytest.raises(tl.InputError, match="changed after the attack"):
+        tl.evaluate(changed, IMAGES, SURROGATE)
+    with pytest.raises(tl.InputError, match="several calls"):
+        tl.evaluate(torch.cat([attacks["mi"][:12], attacks["noise"][12:]]), IMAGES, SURROGATE)
+
+
+@pytest.mark.parametrize("claim", [{"eps": 0.1}, {"norm": "l2"}, {"surrogate": tiny.smooth()}])
+def test_a_claim_that_contradicts_the_record_is_refused(attacks, claim):
+    with pytest.raises(tl.InputError, match=r"contradicts the record|not what mi was made on"):
+        tl.evaluate(attacks["mi"], IMAGES, SURROGATE, **claim)
+
+
+def test_another_tool_s_files_are_matched_by_name_and_other_photos_are_refused():
+    clean = tl.ImageSet(tuple(f"{row}.jpg" for row in range(24)), lambda rows: IMAGES[list(rows)])
+    theirs = tl.ImageSet(tuple(f"{row}.png" for row in range(24)), clean.read)[::-1]
+    assert tl.evaluate(theirs, clean, SURROGATE, eps=1 / 255)["l2"].item() == 0
+    with pytest.raises(tl.InputError, match="other photos"):
+        tl.evaluate(tiny.images(24, seed=77), IMAGES, SURROGATE)
+
+
+def test_attacks_can_be_named_by_numbers(attacks):
+    assert tl.evaluate({4: attacks["mi"]}, IMAGES, SURROGATE)["attack"].tolist() == ["4"]
+
+
 def test_kept_logits_are_not_reused_for_other_weights_under_the_same_name(attacks):
     def clean_answers(model, known):
-        results = tl.score(attacks["mi"], IMAGES, {"victim": model}, known_logits=known)
+        options = {"known_logits": known, "check_labels": False}
+        results = tl.score(attacks["mi"], IMAGES, {"victim": model}, **options)
         return results.outcomes["clean_prediction"].tolist()
 
     known = {}

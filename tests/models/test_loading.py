@@ -95,6 +95,7 @@ def test_each_kind_of_wrong_label_space_gets_its_own_fix():
     twelve = tl.ImageSet(data.ids, data.read, torch.arange(8), classes=tuple("abcdefghijkl"))
     for arguments, hint in [
         ((model, data, data.labels + 1), "count from 1"),
+        ((model, data[:2], data.labels[:2] + 1), "count from 1"),
         ((with_background, data), "background class"),
         ((model, twelve), "12 classes, but .* 1000 outputs"),
         ((model, data, torch.arange(8)), "near chance"),

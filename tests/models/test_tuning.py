@@ -9,7 +9,7 @@ from torch import nn
 
 import transfer_lib as tl
 from tests import tiny
-from tests.attacks.by_hand import IMAGES, assert_same, attack, gradient_of
+from tests.attacks.by_hand import IMAGES, assert_same, attack, gradient_of, loss_gradient, stepped
 from transfer_lib.core.resampling import resize
 from transfer_lib.models.convolution import PackedConv2d, can_pack
 from transfer_lib.models.tuning import tune
@@ -106,6 +106,48 @@ class CastsItsInput(nn.Module):
 def test_a_half_model_that_casts_its_own_input_works(precision):
     result = attack("fgsm", CastsItsInput(tiny.smooth().half()), precision=precision)
     assert_same(result, attack("fgsm"), least=0.95)
+
+
+class Flattens(nn.Module):
+    def __init__(self, how):
+        super().__init__()
+        self.how, self.conv, self.head = how, nn.Conv2d(3, 16, 8, 8), nn.Linear(16, tiny.CLASSES)
+
+    def forward(self, images):
+        if self.how == "squeeze":
+            return self.head(F.adaptive_avg_pool2d(self.conv(images), 1).squeeze())
+        return self.head(self.conv(images).view(-1, 16).view(-1, 16, 16).mean(2))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Flattens("squeeze"),
+        lambda: Flattens("view"),
+        lambda: torch.jit.trace(tiny.resnet(), IMAGES),
+        lambda: nn.DataParallel(tiny.resnet()),
+    ],
+)
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_unusual_modules_are_attacked_like_any_other(make, precision):
+    with tiny.seeded(0):
+        model = make()
+    expected = stepped(IMAGES, loss_gradient(IMAGES, model))
+    assert_same(attack("fgsm", model, precision=precision, batch_size=3), expected, least=0.85)
+
+
+def test_a_network_outside_the_module_is_refused_before_it_is_changed():
+    outside, wrapper = tiny.resnet().train(), nn.Module()
+    wrapper.forward = lambda images: outside(images)
+    before = outside.bn1.running_mean.clone()
+    with pytest.raises(tl.InputError, match="not one of its submodules"):
+        attack("mi", wrapper)
+    assert torch.equal(outside.bn1.running_mean, before)
+
+
+def test_a_model_that_couples_its_batch_is_refused():
+    with pytest.raises(tl.InputError, match="rest of the batch"):
+        attack("mi", nn.Sequential(nn.BatchNorm2d(3, track_running_stats=False), tiny.smooth()))
 
 
 def test_a_change_to_a_loaded_model_s_weights_is_seen():

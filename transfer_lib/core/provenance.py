@@ -1,6 +1,8 @@
 """What made a set of adversarial images, kept beside the plain tensor that holds them."""
 
-from dataclasses import dataclass
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -19,13 +21,32 @@ Record = dict[str, Any]
 class Provenance:
     record: Record
     surrogates: tuple[nn.Module, ...] = ()
+    # The ids, labels, targets and classes of the images that were attacked.
+    columns: dict[str, Any] = field(default_factory=dict)
 
 
 _known = WeakIdKeyDictionary()
+_by_content: OrderedDict[bytes, tuple[Provenance, int]] = OrderedDict()
+_MOST_IMAGES = 100_000
 
 
 def remember(images: Tensor, provenance: Provenance) -> None:
     _known[images] = provenance
+
+
+def remember_content(digests: Iterable[bytes], provenance: Provenance) -> None:
+    """Let `origin_of` find these images again after they were copied, sliced or joined."""
+    light = replace(provenance, surrogates=())
+    for row, digest in enumerate(digests):
+        _by_content[digest] = (light, row)
+        _by_content.move_to_end(digest)
+    while len(_by_content) > _MOST_IMAGES:
+        _by_content.popitem(last=False)
+
+
+def origin_of(digest: bytes) -> tuple[Provenance, int] | None:
+    """The attack that made an image in this process, and the image's row in its result."""
+    return _by_content.get(digest)
 
 
 def provenance_of(images: object) -> Provenance | None:

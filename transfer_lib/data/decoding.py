@@ -1,6 +1,7 @@
 """From image files to tensors of one size."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from transfer_lib.core.errors import InputError
+from transfer_lib.core.errors import InputError, require
 from transfer_lib.core.pixels import Size, from_levels
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
@@ -35,4 +36,22 @@ def decode(path: Path, size: Size | None) -> Tensor:
 def file_reader(paths: Sequence[Path], size: Size | None) -> Callable[[Sequence[int]], Tensor]:
     # Absolute, so that a set still reads after the working directory changes.
     paths = [path.absolute() for path in paths]
-    return lambda rows: from_levels(torch.stack([decode(paths[row], size) for row in rows]))
+
+    def read(rows: Sequence[int]) -> Tensor:
+        images = [decode(paths[row], size) for row in rows]
+        for row, image in zip(rows, images, strict=True):
+            require(image.shape == images[0].shape, f"{paths[row]} differs in size from the rest.")
+        return from_levels(torch.stack(images))
+
+    return read
+
+
+def shared_size(paths: Sequence[Path]) -> Size | None:
+    """The size that every file has, if they have one. Only their headers are read."""
+    sizes = set()
+    for path in paths:
+        with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
+            sizes.add((image.height, image.width))
+        if len(sizes) > 1:
+            return None
+    return next(iter(sizes), None)

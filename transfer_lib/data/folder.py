@@ -1,6 +1,7 @@
 """Any folder of images as an image set."""
 
 import os
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pandas as pd
 
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import Size, as_size
-from transfer_lib.data.decoding import SUFFIXES, file_reader
+from transfer_lib.data.decoding import SUFFIXES, file_reader, shared_size
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.labels import class_numbers, read_table
 from transfer_lib.data.nips17 import TABLE, read_layout
@@ -28,9 +29,9 @@ def load_images(
 
     Labels come from the table `labels` or the folder's `labels.csv` (columns `filename`, `label`
     and optionally `target`), else from class subfolders, else there are none. `classes` lists the
-    class names in the order of the model's outputs. Each image is scaled to cover `size`, 224 by
-    default, and cropped at the centre. The NIPS 2017 layout is recognised, and a folder written
-    by `save_images` comes back exactly as it was saved.
+    class names in the order of the model's outputs. Each image is scaled to cover `size`, and
+    cropped at the centre. By default that is 224, but squares of one size up to 512 keep theirs.
+    The NIPS 2017 layout is recognised, and a folder written by `save_images` comes back as saved.
     """
     root = Path(folder).expanduser()
     require(root.is_dir(), f"{root} is not a folder. Name the folder that holds the images.")
@@ -48,7 +49,11 @@ def load_images(
         return read_layout(root, shape)
 
     paths = _image_files(root, table)
-    ids = tuple(path.relative_to(root).as_posix() for path in paths)
+    own = shared_size(paths) if size is None else None
+    if own is not None and own[0] == own[1] <= 512:
+        shape = own  # prepared for a model already
+    # macOS stores the accents in a file's name as characters of their own.
+    ids = tuple(unicodedata.normalize("NFC", path.relative_to(root).as_posix()) for path in paths)
     data = ImageSet(ids, file_reader(paths, shape))
     if has_table:
         return _with_table(data, table, classes)
@@ -97,6 +102,13 @@ def _with_folder_names(data: ImageSet, root: Path, classes: Sequence[str] | None
         not loose,
         f"{root} has class folders, and also {some(loose)} outside them. Move each into its "
         "class's folder, or give every label in labels.csv.",
+    )
+    inner = {tuple(name.split("/")[:2]) for name in data.ids if name.count("/") > 1}
+    below = {second for _, second in inner}
+    require(
+        len(below) < 2 or (len(below) == len(inner) and len({first for first, _ in inner}) > 1),
+        f"{root} has folders within folders, so it is unclear which are the classes. Name the one "
+        f"that holds the class folders, such as {root / data.ids[-1].partition('/')[0]}.",
     )
     names = pd.Series([name.partition("/")[0] for name in data.ids], index=data.ids)
     labels, known = class_numbers(names, classes, root)

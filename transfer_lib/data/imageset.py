@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from transfer_lib.core.errors import InputError, require
 from transfer_lib.core.pixels import check_images, digests
-from transfer_lib.core.provenance import Provenance, provenance_of
+from transfer_lib.core.provenance import Provenance, provenance_of, remember, remember_content
 
 Classes = Tensor | Sequence[int] | int
 
@@ -36,18 +37,28 @@ class ImageSet:
         require(isinstance(rows, slice), "Take a slice, such as data[3:4], or use data.images.")
         kept = range(len(self))[rows]
         require(kept, f"That slice holds none of the {len(self)} images.")
-        return ImageSet(
-            self.ids[rows],
-            lambda wanted: self.load([kept[row] for row in wanted]),
-            None if self.labels is None else self.labels[list(kept)],
-            None if self.targets is None else self.targets[list(kept)],
+        return self.take(kept)
+
+    def take(self, rows: Sequence[int]) -> "ImageSet":
+        """The given rows, in that order."""
+        part = ImageSet(
+            tuple(self.ids[row] for row in rows),
+            lambda wanted: self.load([rows[row] for row in wanted]),
+            None if self.labels is None else self.labels[list(rows)],
+            None if self.targets is None else self.targets[list(rows)],
             self.classes,
         )
+        if self.provenance is None:
+            return part
+        return replace(part, provenance=narrowed(self.provenance, rows))
 
     @cached_property
     def images(self) -> Tensor:
         """Every image: (N, 3, H, W) in [0, 1]."""
-        return self.read(range(len(self)))
+        images = self.read(range(len(self)))
+        if self.provenance is not None:
+            attach(images, replace(self.provenance, columns=self.columns()))
+        return images
 
     @cached_property
     def sha256(self) -> str:
@@ -56,6 +67,10 @@ class ImageSet:
         for _, images in self.batches(16):
             total.update(b"".join(digests(images)))
         return total.hexdigest()
+
+    def columns(self) -> dict[str, Any]:
+        """All but the pixels."""
+        return {name: getattr(self, name) for name in ("ids", "labels", "targets", "classes")}
 
     def describe(self) -> dict[str, object]:
         """What a result records of these images."""
@@ -70,14 +85,36 @@ class ImageSet:
             yield rows, self.load(range(len(self))[rows])
 
 
+def attach(images: Tensor, provenance: Provenance) -> None:
+    remember(images, provenance)
+    remember_content((each for part in images.split(16) for each in digests(part)), provenance)
+
+
+def narrowed(provenance: Provenance, rows: Sequence[int]) -> Provenance:
+    """The provenance of some rows of an attack's result. The whole's hashes no longer apply."""
+    record = provenance.record
+    target, stalled = record["target"], set(record.get("stalled", ()))
+    changes = {
+        "sha256": None,
+        "data": None,
+        "target": None if target is None else [target[row] for row in rows],
+        "stalled": [new for new, old in enumerate(rows) if old in stalled],
+    }
+    columns = provenance.columns
+    if columns:
+        columns = ImageSet(read=lambda _: torch.empty(0), **columns).take(rows).columns()
+    return Provenance(record | changes, provenance.surrogates, columns)
+
+
 def as_image_set(images: Tensor | ImageSet, labels: Classes | None = None) -> ImageSet:
     """A tensor or a set as a set, with `labels` in place of its own where they are given."""
     if not isinstance(images, ImageSet):
-        pixels = check_images(images)
+        pixels, provenance = check_images(images), provenance_of(images)
+        numbered = {"ids": tuple(str(row) for row in range(len(pixels)))}
         images = ImageSet(
-            tuple(str(row) for row in range(len(pixels))),
-            lambda rows: pixels[list(rows)].float().cpu(),
-            provenance=provenance_of(images),
+            read=lambda rows: pixels[list(rows)].float().cpu(),
+            provenance=provenance,
+            **(provenance.columns if provenance and provenance.columns else numbered),
         )
     if labels is None:
         return images

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,19 +22,23 @@ def read_table(path: Path, key: str, needed: str) -> pd.DataFrame:
     form = f"It must be a UTF-8 CSV file whose first row names the columns {key} and {needed}."
     try:
         table = pd.read_csv(
-            path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig"
-        )
+            path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
+            index_col=False,
+        )  # fmt: skip
     except (OSError, ValueError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}. {form}") from error
     table.columns = table.columns.str.strip().str.lower()
     found = table.columns.tolist()
     require(
-        all(found.count(name) == 1 and f"{name}.1" not in found for name in (key, needed)),
+        len(set(found)) == len(found)
+        and all(name in found and f"{name}.1" not in found for name in (key, needed)),
         f"{path} has the columns {some(found)}. {form}",
     )
-    table = table.fillna("").map(str.strip)
+    table = table.fillna("").map(lambda text: unicodedata.normalize("NFC", text.strip()))
     table = table[(table != "").any(axis=1)]
     require(len(table), f"{path} has no rows below its header.")
+    nameless = table.index[table[key] == ""]
+    require(nameless.empty, f"{path} has no {key} in row {some(nameless + 1)} below its header.")
     repeated = table[key][table[key].duplicated()]
     require(repeated.empty, f"{path} lists {some(repeated)} more than once. Keep one row each.")
     return table.set_index(key)
@@ -49,6 +54,11 @@ def class_numbers(
     """
     blank = names.index[names == ""]
     require(blank.empty, f"{source} gives no class for {some(blank)}. Fill it in.")
+    negative = names.index[names.str.fullmatch(r"-[0-9]+")]
+    require(
+        classes or negative.empty,
+        f"{source} gives {some(negative)} a negative class. Classes count from 0.",
+    )
     numeric = names.map(lambda name: bool(_NUMBER.fullmatch(name)))
     if numeric.all() and not (classes and set(names) <= set(classes)):
         numbers = torch.tensor([int(float(name.replace(",", "."))) for name in names])

@@ -1,5 +1,6 @@
 """Running a recipe over a set of images: the checks before, and the record after."""
 
+import hashlib
 import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -73,6 +74,8 @@ class Request:
             for part in recipe.parts
             for key, value in part.resolve(models, target is not None).items()
         }
+        if len(models) > 1 and objective_of(recipe).layers(models[0]):
+            chosen["fusion"] = "loss"  # all that features of different models allow
         device = runtime.choose_device(self.device)
         precision = runtime.choose_precision(self.precision, device)
 
@@ -86,6 +89,7 @@ class Request:
             labels, targets = self._classes(models, surrogates, data, target, device)
 
             stalled: list[int] = []
+            output_hash = hashlib.sha256()
             with progress(recipe.name, len(data) * fitted.steps, "step") as bar:
                 for rows, clean in data.batches(batch_size):
                     _check_reachable(constraint, clean)
@@ -103,6 +107,7 @@ class Request:
                     )
                     adversarial, stuck = climb(recipe, batch, bar.update)
                     write(rows, adversarial)
+                    output_hash.update(b"".join(digests(adversarial)))
                     stalled += [rows.start + row for row in stuck.nonzero()[:, 0].tolist()]
 
         passes = sum(each.passes for each in surrogates) / len(data)
@@ -111,7 +116,8 @@ class Request:
             "method": recipe.name,
             "sections": list(recipe.sections),
             "parts": [type(part).__name__ for part in recipe.parts],
-            "settings": {key: _plain(value) for key, value in (recipe.settings | chosen).items()},
+            "settings": _plain(recipe.settings),
+            "resolved": _plain(chosen),
             "norm": constraint.norm,
             "eps": constraint.eps,
             "steps": fitted.steps,
@@ -123,6 +129,7 @@ class Request:
             "stalled": stalled,
             "surrogates": [deepcopy(each.tuned.identity) for each in surrogates],
             "data": data.describe(),
+            "sha256": output_hash.hexdigest(),
             "labels": "predicted" if data.labels is None else "given",
             "target": None if targets is None else targets.tolist(),
             "device": runtime.describe_device(device),
@@ -200,6 +207,8 @@ def _plain(value: Any) -> Any:
     """A value as JSON can hold it."""
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, Real):

@@ -1,7 +1,9 @@
 """One attack's images as they are scored: rounded to 8 bits, checked, and beside a control."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import pandas as pd
 from skimage.metrics import structural_similarity
@@ -9,12 +11,13 @@ from torch import Tensor
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.pixels import digests, from_levels, to_levels
-from transfer_lib.core.provenance import FORMAT_VERSION, Record
-from transfer_lib.data.imageset import Classes, ImageSet, as_classes, as_image_set
+from transfer_lib.core.provenance import FORMAT_VERSION, Record, origin_of
+from transfer_lib.data.imageset import Classes, ImageSet, as_classes, as_image_set, narrowed
 from transfer_lib.engine.constraints import Constraint, LInfinity, constraint_for
 from transfer_lib.engine.randomness import Draws
 
 _SSIM_WINDOW = 7
+_LARGEST_ASSUMED = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,13 @@ class Examples:
 
 
 def prepare_examples(
-    images: Tensor | ImageSet,
+    given: ImageSet,
     clean: ImageSet,
     target: Classes | None,
     eps: float | str | None,
-    norm: str,
+    norm: str | None,
 ) -> Examples:
     """`target`, `eps` and `norm` describe images that have no record."""
-    given = as_image_set(images)
     sample = clean.load([0])
     shapes = [(len(each), *each.load([0]).shape[1:]) for each in (given, clean)]
     require(
@@ -43,28 +45,34 @@ def prepare_examples(
         f"The adversarial images have shape {shapes[0]}, and the clean ones {shapes[1]}. "
         "Pass the images that were attacked, such as data[:8] for the first eight.",
     )
+    given = _in_the_order_of(clean, given)
     stored = ImageSet(clean.ids, lambda rows: from_levels(to_levels(given.load(rows))))
     distortion = _distortion(stored, clean)
     targets = None if target is None else as_classes(target, len(clean), "target")
 
     if given.provenance is None:
-        largest = float(distortion["linf"].max())
-        require(eps is not None or norm == "linf", f"norm={norm!r} needs eps=.")
-        ball = LInfinity(largest) if eps is None else constraint_for(norm, eps, sample)
+        require(eps is not None or norm in (None, "linf"), f"norm={norm!r} needs eps=.")
+        ball = _assumed(distortion) if eps is None else constraint_for(norm or "linf", eps, sample)
         record = _record_of_unknown(clean, ball, targets)
     else:
         record = given.provenance.record
         ball = constraint_for(record["norm"], record["eps"], sample)
         require(
-            record["data"]["sha256"] == clean.sha256,
+            record["sha256"] in (None, stored.sha256),
+            "These images were changed after the attack, so its record does not describe them. "
+            "To score them as they are, pass a copy of their tensor, with eps=.",
+        )
+        require(
+            record["data"] is None or record["data"]["sha256"] == clean.sha256,
             "These are not the clean images that were attacked. Pass the same ones, in the same "
             "order and loaded at the same size.",
         )
+        claimed = constraint_for(norm or ball.norm, ball.eps if eps is None else eps, sample)
         require(
-            (targets is None or targets.tolist() == record["target"])
-            and (eps is None or constraint_for(record["norm"], eps, sample) == ball),
-            "target= or eps= contradicts the record of this attack. Leave them out.",
+            (targets is None or targets.tolist() == record["target"]) and claimed == ball,
+            "target=, eps= or norm= contradicts the record of this attack. Leave them out.",
         )
+        record = record | {"data": clean.describe()}
         if record["target"] is not None:
             targets = as_classes(record["target"], len(clean), "target")
 
@@ -76,6 +84,52 @@ def prepare_examples(
     )
     name, control = noise_control(clean, ball, record["seed"])
     return Examples(stored, control, name, targets, distortion, record)
+
+
+def with_its_record(images: Tensor | ImageSet, described: bool) -> ImageSet:
+    """The images as a set. A copy or slice of an attack's result is known by its pixels.
+
+    `described` says that the caller gave the budget, so that no record is looked for.
+    """
+    given = as_image_set(images)
+    if given.provenance is not None or described:
+        return given
+    origins = [origin_of(each) for _, batch in given.batches(16) for each in digests(batch)]
+    found = [origin for origin in origins if origin is not None]
+    if not found:
+        return given
+    require(
+        len(found) == len(origins) and len({id(each.record) for each, _ in found}) == 1,
+        "These images mix the results of several calls to tl.attack, so no one record describes "
+        "them. Pass eps=, and target= and surrogate= as you attacked.",
+    )
+    provenance = narrowed(found[0][0], [row for _, row in found])
+    return ImageSet(read=given.load, provenance=provenance, **provenance.columns)
+
+
+def _in_the_order_of(clean: ImageSet, given: ImageSet) -> ImageSet:
+    """Another tool's files are matched to the clean ones by name, where the names are the same."""
+    ours, theirs = ([PurePosixPath(name).stem for name in each.ids] for each in (clean, given))
+    row_of = {stem: row for row, stem in enumerate(theirs)}
+    if given.provenance is None and len(row_of) == len(ours) and row_of.keys() == set(ours):
+        return given.take([row_of[stem] for stem in ours])
+    return given
+
+
+def _assumed(distortion: pd.DataFrame) -> Constraint:
+    largest = float(distortion["linf"].max())
+    require(
+        largest < _LARGEST_ASSUMED,
+        f"These images are up to {largest:.2f} from the clean ones, which suggests other photos "
+        "or another order. If the budget really is so large, pass eps= and norm=.",
+    )
+    warnings.warn(
+        f"These images have no record, so they are scored at eps={255 * largest:.0f}/255 in linf, "
+        "untargeted unless target= is given. Pass eps= to say so yourself, and surrogate= to have "
+        "white-box victims marked.",
+        stacklevel=5,
+    )
+    return LInfinity(largest)
 
 
 def _record_of_unknown(clean: ImageSet, ball: Constraint, target: Tensor | None) -> Record:

@@ -108,7 +108,8 @@ class Results:
         """The resolved settings on one line. `records` has the hashes and versions too."""
         record = self.records[attack]
         shown = ("norm", "eps", "steps", "step_size", "budget", "seed", "precision")
-        settings = {key: record[key] for key in shown if key in record} | record.get("settings", {})
+        settings = {key: record[key] for key in shown if key in record}
+        settings |= record.get("settings", {}) | record.get("resolved", {})
         names = ", ".join(each["name"] for each in record["surrogates"]) or "unknown"
         goal = "untargeted" if record["target"] is None else "targeted"
         values = ", ".join(f"{key}={value!r}" for key, value in settings.items())
@@ -121,10 +122,12 @@ class Results:
 
     def _paired(self, one: str, other: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         first, second = self._rows(one), self._rows(other)
+        shared = ["victim", "image", "label"]
         require(
             self.records[one]["data"] == self.records[other]["data"]
-            and first[["victim", "image"]].equals(second[["victim", "image"]]),
-            f"{one} and {other} were scored on different images or victims. Score them together.",
+            and first[shared].equals(second[shared]),
+            f"{one} and {other} were scored on different images, labels or victims. "
+            "Score them together.",
         )
         return first, second
 

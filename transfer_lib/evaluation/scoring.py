@@ -1,5 +1,6 @@
 """From attacks and victims to per-image outcomes."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -8,10 +9,10 @@ import torch
 from torch import Tensor
 
 from transfer_lib.core.errors import require
-from transfer_lib.core.provenance import Record, provenance_of
+from transfer_lib.core.provenance import Provenance, Record
 from transfer_lib.core.runtime import Device, choose_device, describe_device
 from transfer_lib.data.imageset import Classes, ImageSet, as_image_set
-from transfer_lib.evaluation.examples import Examples, prepare_examples
+from transfer_lib.evaluation.examples import Examples, prepare_examples, with_its_record
 from transfer_lib.evaluation.metrics import alignments, interest_class_rank, surrogate_conditions
 from transfer_lib.evaluation.results import OPTIONAL_COLUMNS, Results
 from transfer_lib.evaluation.victims import Answers, Victims, ask_victims
@@ -39,7 +40,7 @@ def score(
     target: Classes | None = None,
     surrogate: Model | Sequence[Model] | None = None,
     eps: float | str | None = None,
-    norm: str = "linf",
+    norm: str | None = None,
     device: Device = None,
     check_labels: bool = True,
     known_logits: dict[str, Tensor] | None = None,
@@ -50,8 +51,8 @@ def score(
         adversarial: what `attack` returned or `load_images` read, or several by name.
         data: the clean images that were attacked.
         victims: anything that `load_model` takes, a list of such, or a dictionary that names them.
-        labels: the true classes, if `data` is a tensor. Without any, a victim's clean
-            predictions stand in.
+        labels: the true classes, if neither `data` nor the attack has them. Without any, a
+            victim's clean predictions stand in.
         target, surrogate, eps, norm: for images with no record, such as another tool's.
         device: by default a GPU, if there is one.
         check_labels: whether to refuse labels on which a victim is near chance.
@@ -59,13 +60,12 @@ def score(
             victim's name and weights and the data's hash.
     """
     clean = as_image_set(data, labels)
-    if not isinstance(adversarial, Mapping):
-        found = provenance_of(adversarial)
-        adversarial = {found.record["method"] if found else "unknown": adversarial}
-    require(adversarial, "There is nothing to score. Pass what tl.attack returned.")
+    given = _by_name(adversarial, described=eps is not None)
+    for images in given.values():
+        if clean.labels is None and images.provenance and len(images) == len(clean):
+            clean = as_image_set(clean, images.labels)
     attacks = {
-        name: prepare_examples(images, clean, target, eps, norm)
-        for name, images in adversarial.items()
+        name: prepare_examples(images, clean, target, eps, norm) for name, images in given.items()
     }
     for examples in attacks.values():
         if clean.labels is not None:
@@ -90,15 +90,19 @@ def score(
     outcomes = []
     records: dict[str, Record] = {}
     for name, examples in attacks.items():
-        found = provenance_of(adversarial[name])
-        at_hand = load_models(
-            list(found.surrogates if found else ()) if surrogate is None else surrogate
-        )
+        found = given[name].provenance
+        at_hand = _unchanged(found) if surrogate is None else load_models(surrogate)
         record: Record = examples.record | {
             "surrogates": examples.record["surrogates"] or [each.identity() for each in at_hand],
             "victims": {victim: each.identity for victim, each in answers.items()},
             "scored_on": describe_device(choose_device(device)),
         }
+        require(
+            surrogate is None
+            or [each.identity()["weights"] for each in at_hand]
+            == [each["weights"] for each in record["surrogates"]],
+            f"surrogate= is not what {name} was made on. Pass that model, or leave it out.",
+        )
         records[name] = record
         sources = _surrogate_logits(
             record, at_hand, answers.values(), name, clean, examples, device
@@ -116,6 +120,22 @@ def score(
     return Results(pd.concat(outcomes, ignore_index=True), records)
 
 
+def _unchanged(provenance: Provenance | None) -> list[Classifier]:
+    """The surrogates that an attack ran on, unless they have been trained further since."""
+    if provenance is None or not provenance.surrogates:
+        return []
+    models = load_models(list(provenance.surrogates))
+    return models if [each.identity() for each in models] == provenance.record["surrogates"] else []
+
+
+def _by_name(adversarial: Images | Mapping[Any, Images], described: bool) -> dict[str, ImageSet]:
+    if isinstance(adversarial, Mapping):
+        require(adversarial, "There is nothing to score. Pass what tl.attack returned.")
+        return {str(name): with_its_record(each, described) for name, each in adversarial.items()}
+    only = with_its_record(adversarial, described)
+    return {only.provenance.record["method"] if only.provenance else "unknown": only}
+
+
 def _surrogate_logits(
     record: Record,
     at_hand: Sequence[Classifier],
@@ -128,17 +148,19 @@ def _surrogate_logits(
     """Each surrogate's clean and attacked logits, or none unless all of them can be had."""
     found = []
     for position, identity in enumerate(record["surrogates"]):
-        # Only for a published model does the same identity mean the same function.
-        victim = next((a for a in answers if a.from_hub and a.identity == identity), None)
-        if victim is not None:
+        victim = next((each for each in answers if each.identity == identity), None)
+        # Two modules of the user's can share their weights and still differ.
+        if victim is not None and (victim.from_hub or not at_hand):
             found.append((victim.clean, victim.attacked[attack]))
-        elif (
-            position < len(at_hand)
-            and at_hand[position].identity()["weights"] == identity["weights"]
-        ):
+        elif at_hand:
             ask = Predictor(at_hand[position], device)
             found.append((ask(clean), ask(examples.images)))
         else:
+            warnings.warn(
+                f"fooling_rate, formal_rate and alpha2 need the answers of {identity['name']}, "
+                "and are left blank. Pass it as surrogate= to get them.",
+                stacklevel=4,
+            )
             return []
     return found
 

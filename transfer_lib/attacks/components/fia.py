@@ -9,13 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from transfer_lib.attacks.optimisers.mi import Momentum
-from transfer_lib.core.errors import InputError, require
+from transfer_lib.core.errors import require
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.gradient import groups_of
 from transfer_lib.engine.parts import Objective, Schedule, at_least, sample_count
 from transfer_lib.engine.recipe import Method
 from transfer_lib.engine.surrogate import Outputs, Surrogate
-from transfer_lib.models.anatomy import layer_names, middle_layer
+from transfer_lib.models.anatomy import Layer, feature_layer
 from transfer_lib.models.classifier import Classifier
 
 
@@ -23,7 +23,7 @@ from transfer_lib.models.classifier import Classifier
 class FeatureImportance(Objective):
     uses_logits = False
 
-    layer: str | None = None
+    layer: Layer = None
     masks: int = sample_count(30, fewest=2)
     drop_rate: float = 0.3
 
@@ -38,13 +38,7 @@ class FeatureImportance(Objective):
         return self.masks * surrogates
 
     def layers(self, model: Classifier) -> Sequence[str]:
-        layer = middle_layer(model) if self.layer is None else str(self.layer)
-        if layer is None:
-            raise InputError(
-                f"fia needs a feature layer, and has no default for {model.name}. "
-                f"Pass layer=, one of: {', '.join(layer_names(model))}."
-            )
-        return [layer]
+        return [feature_layer(model, self.layer)]
 
     def prepare(self, batch: Batch) -> None:
         batch.memory["importance"] = {
