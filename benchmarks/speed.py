@@ -1,37 +1,36 @@
 """Our whole `tl.attack` call beside each peer at its best batch size, in one run."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
 from benchmarks.peers import PEERS, WORK
 from benchmarks.report import report
-from benchmarks.timing import Job, timed
+from benchmarks.timing import Job, Timer, timer
 from transfer_lib.core.runtime import choose_device, choose_precision
 
 
 def compare(jobs: Iterable[Job], peers: Sequence[str] = PEERS) -> pd.DataFrame:
-    rows = []
-    for job in jobs:
-        default = choose_precision("auto", choose_device(job.device))
-        rivals = [peer for peer in peers if peer in WORK[job.method].peers]
-        timings = {name: timed(job, name) for name in dict.fromkeys([*rivals, default, "float32"])}
-        fastest = min((timings[name].seconds for name in rivals), default=float("nan"))
-        passes = job.images * (timings[default].passes or 1)
-        rows += [
-            {
-                "method": job.method,
-                "model": job.model,
-                "images": job.images,
-                "contender": name if name in PEERS else f"ours, {name}",
-                "batch_size": timing.batch_size,
-                "ms_per_pass": 1000 * timing.seconds / passes,
-                "times_faster_peer": fastest / timing.seconds,
-            }
-            for name, timing in timings.items()
-        ]
-    return pd.DataFrame(rows)
+    with timer() as timed:
+        return pd.DataFrame([row for job in jobs for row in _rows(job, peers, timed)])
+
+
+def _rows(job: Job, peers: Sequence[str], timed: Timer) -> Iterator[dict[str, object]]:
+    default = choose_precision("auto", choose_device(job.device))
+    rivals = [peer for peer in peers if peer in WORK[job.method].peers]
+    timings = timed(job, list(dict.fromkeys([*rivals, default, "float32"])))
+    fastest = min((timings[name].seconds for name in rivals), default=float("nan"))
+    for name, timing in timings.items():
+        yield {
+            "method": job.method,
+            "model": job.model,
+            "images": job.images,
+            "contender": name if name in PEERS else f"ours, {name}",
+            "batch_size": timing.batch_size,
+            "ms_per_pass": 1000 * timing.seconds / job.images / (timings[default].passes or 1),
+            "times_faster_peer": fastest / timing.seconds,
+        }
 
 
 def main() -> None:

@@ -1,13 +1,16 @@
-"""Timing one library on one job, in a process of its own.
+"""Timing libraries on one job: each in a process of its own, and taking turns.
 
 Our runs change the allocator's thresholds for the whole process, which would speed a peer up too.
+Taking turns spreads a machine's slow spells over all of them.
 """
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 
 import timm
@@ -33,16 +36,38 @@ class Job:
 class Timing:
     seconds: float
     batch_size: int
-    passes: float | None = None
+    passes: float | None
 
 
-def timed(job: Job, contender: str) -> Timing:
-    """`contender` is a peer's name, or one of our precisions."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_time, job, contender).result()
+Timer = Callable[[Job, Sequence[str]], dict[str, Timing]]
+
+_prepared: dict[str, Callable[[], object]] = {}  # in a contender's process
 
 
-def _time(job: Job, contender: str) -> Timing:
+@contextmanager
+def timer() -> Iterator[Timer]:
+    """Gives a function that times contenders: peers by name, and ours by precision."""
+    processes: dict[str, ProcessPoolExecutor] = {}
+
+    def timed(job: Job, names: Sequence[str]) -> dict[str, Timing]:
+        for name in set(names) - set(processes):
+            processes[name] = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+        facts = {name: processes[name].submit(_prepare, job, name).result() for name in names}
+        rounds = [
+            {name: processes[name].submit(_run, job).result() for name in names}
+            for _ in range(job.repeats)
+        ]
+        return {
+            name: Timing(statistics.median(each[name] for each in rounds), *facts[name])
+            for name in names
+        }
+
+    with ExitStack() as stack:
+        yield timed
+
+
+def _prepare(job: Job, contender: str) -> tuple[int, float | None]:
+    """Load and warm up. Returns the batch size, and our count of the passes per image."""
     work = WORK[job.method]
     if job.pretrained:
         model = tl.load_model(job.model).to(job.device)
@@ -55,9 +80,9 @@ def _time(job: Job, contender: str) -> Timing:
 
     if contender not in PEERS:
         options = work.options(job.steps, precision=contender, device=job.device)
-        warm = tl.attack(work.recipe, model, images, labels, **options)
-        seconds = _median(job, lambda: tl.attack(work.recipe, model, images, labels, **options))
-        return Timing(seconds, tl.record_of(warm)["batch_size"], tl.record_of(warm)["passes"])
+        _prepared["run"] = partial(tl.attack, work.recipe, model, images, labels, **options)
+        record = tl.record_of(tl.attack(work.recipe, model, images[:1], labels[:1], **options))
+        return record["batch_size"], record["passes"]
 
     def run(batch_size: int, steps: int, count: int) -> None:
         for start in range(0, count, batch_size):
@@ -70,11 +95,12 @@ def _time(job: Job, contender: str) -> Timing:
 
     attack = {steps: work.peer(contender, model, steps) for steps in {1, job.steps}}
     best = min(job.batch_sizes, key=trial)
-    return Timing(_median(job, lambda: run(best, job.steps, job.images)), best)
+    _prepared["run"] = partial(run, best, job.steps, job.images)
+    return best, None
 
 
-def _median(job: Job, run: Callable[[], object]) -> float:
-    return statistics.median(_seconds(job, run) for _ in range(job.repeats))
+def _run(job: Job) -> float:
+    return _seconds(job, _prepared["run"])
 
 
 def _seconds(job: Job, run: Callable[[], object]) -> float:
