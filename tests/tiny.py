@@ -1,6 +1,8 @@
 """Small seeded models and images. Nothing here is downloaded."""
 
+import copy
 from contextlib import contextmanager
+from functools import cache
 
 import timm
 import torch
@@ -39,6 +41,11 @@ def calibrated(network, side=SIDE):
 
 
 def resnet(seed=0, classes=CLASSES):
+    return copy.deepcopy(_resnet(seed, classes))
+
+
+@cache
+def _resnet(seed, classes):
     with seeded(seed):
         # With timm's default, every residual branch of a new ResNet is dead.
         network = ResNet(
@@ -74,6 +81,12 @@ def smooth(seed=0, classes=CLASSES):
 def linear(seed=0, classes=CLASSES):
     with seeded(seed):
         return nn.Sequential(nn.Flatten(), nn.Linear(3 * SIDE * SIDE, classes)).eval()
+
+
+def colour_reader():
+    """It sees only the mean colour, wherever in the frame that is."""
+    with seeded(0):
+        return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, CLASSES)).eval()
 
 
 def answers(model, pixels):

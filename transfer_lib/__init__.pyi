@@ -20,6 +20,7 @@ from .engine.parts import Update as Update
 from .engine.parts import View as View
 from .engine.parts import sample_count as sample_count
 from .engine.recipe import Method as Method
+from .evaluation.interaction import interaction as interaction
 from .evaluation.knowledge_transfer import alphas as alphas
 from .evaluation.results import Results as Results
 from .evaluation.scoring import evaluate as evaluate
@@ -30,3 +31,5 @@ from .models.prediction import predict as predict
 from .registry import method as method
 from .registry import methods as methods
 from .registry import register as register
+from .trainer import train as train
+from .training.trained import Trained as Trained

@@ -5,16 +5,21 @@ import torch.nn.functional as F
 
 import transfer_lib as tl
 from tests import tiny
+from transfer_lib.core.pixels import digests
+from transfer_lib.engine.constraints import LInfinity
+from transfer_lib.engine.surrogate import Outputs, Surrogate
+from transfer_lib.models.tuning import tune
 
 EPS = 16 / 255
 IMAGES = tiny.images()
 MODEL = tiny.smooth()
 LABELS = tiny.answers(MODEL, IMAGES)
+TARGETS = (LABELS + 1) % tiny.CLASSES
+PLAIN = {"precision": "float32", "check_labels": False, "device": "cpu"}
 
 
 def attack(method, model=MODEL, labels=LABELS, images=IMAGES, **options):
-    fixed = {"precision": "float32", "check_labels": False, "device": "cpu"}
-    return tl.attack(method, model, images, labels, **(fixed | options))
+    return tl.attack(method, model, images, labels, **(PLAIN | options))
 
 
 def gradient_of(score, point):
@@ -32,6 +37,31 @@ def unit(gradient):
 
 def stepped(point, direction, size=EPS):
     return (IMAGES + (point + size * direction.sign() - IMAGES).clamp(-EPS, EPS)).clamp(0, 1)
+
+
+def with_damped(model, names, gamma):
+    for name in names:
+        model.get_submodule(name).register_forward_hook(
+            lambda _, __, output: gamma * output + (1 - gamma) * output.detach()
+        )
+    return model
+
+
+def with_weights(trained, group):
+    model = tiny.resnet()
+    model.load_state_dict(trained.state(group, IMAGES.device))
+    return model
+
+
+def small_batch(*models):
+    surrogates = [Surrogate(tune(model, IMAGES[:1], "float32")) for model in models]
+    ball, keys = LInfinity(EPS), digests(IMAGES)
+    return tl.Batch(IMAGES, LABELS, TARGETS, ball, surrogates, 1, EPS, 0, keys, len(IMAGES))
+
+
+def score_of(objective, logits):
+    """What a targeted attack would raise."""
+    return objective(Outputs(logits), small_batch())
 
 
 def assert_same(result, expected, baseline=None, least=0.995):

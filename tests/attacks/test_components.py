@@ -17,6 +17,7 @@ from tests.attacks.by_hand import (
     loss_gradient,
     seen_by,
     stepped,
+    with_damped,
 )
 
 FUSIONS = {
@@ -53,14 +54,6 @@ def test_an_ensemble_needs_two_models_with_the_same_classes():
         attack("ens")
     with pytest.raises(tl.InputError, match="share their classes"):
         attack("ens", [MODEL, tiny.smooth(classes=12)])
-
-
-def with_damped(model, names, gamma):
-    for name in names:
-        model.get_submodule(name).register_forward_hook(
-            lambda _, __, output: gamma * output + (1 - gamma) * output.detach()
-        )
-    return model
 
 
 @pytest.mark.parametrize(

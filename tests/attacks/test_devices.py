@@ -33,8 +33,8 @@ def operations_on_meta(recipe, models, settings, norm="linf", target=None):
     classifiers = [tl.load_model(model, size=32, mean=0.5, std=0.25) for model in models]
     batch = tl.Batch(
         clean=clean,
-        labels=torch.zeros(2, dtype=torch.long, device="meta"),
-        target=None if target is None else torch.full((2,), target, device="meta"),
+        labels=torch.zeros(2, dtype=torch.long),
+        target=None if target is None else torch.full((2,), target),
         constraint=constraint_for(norm, 0.1, clean),
         surrogates=[prepare_surrogate(fitted.recipe, m, clean[:1], "float32") for m in classifiers],
         steps=min(fitted.steps, 2),
@@ -53,7 +53,10 @@ def operations_on_meta(recipe, models, settings, norm="linf", target=None):
 @pytest.mark.parametrize(("norm", "target"), [("linf", None), ("l2", 1)])
 def test_the_loop_stays_on_its_device_with_deterministic_operations(name, norm, target):
     job = case(name)
-    operations = operations_on_meta(recipe_for(name), job.models, job.options, norm, target)
+    recipe, settings = recipe_for(name), job.options | job.resources(job.models[0])
+    goals = {part.goal for part in recipe.parts}
+    target = 1 if "targeted" in goals else None if "untargeted" in goals else target
+    operations = operations_on_meta(recipe, job.models, settings, norm, target)
     assert not operations.mixed
     assert not operations.names & NOT_DETERMINISTIC
 

@@ -118,3 +118,9 @@ def test_a_paired_test_looks_at_the_images_that_differ(victims):
     assert gain.value == pytest.approx(0.08)
     assert 0 < gain.low < 0.08 < gain.high < 0.16
     assert p_value == pytest.approx(2 * 11 / 1024)  # nine won and one lost
+
+
+def test_one_hit_does_not_make_a_mean_rate_look_certain():
+    hit = np.zeros((8, 3))
+    hit[0, 0] = 1
+    assert statistics.mean_rate(hit, np.ones((8, 3))).high >= statistics.rate(1, 24).high > 0.2

@@ -68,20 +68,20 @@ def describe_device(device: torch.device) -> str:
 
 
 @contextmanager
-def isolated(device: torch.device) -> Iterator[None]:
+def isolated(device: torch.device, seed: int = 0) -> Iterator[None]:
     """Run repeatably, whatever modes the caller has on, and leave their state as it was."""
     gpus = [device] if device.type == "cuda" else []
     with ExitStack() as stack:
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
         stack.enter_context(torch.random.fork_rng(devices=gpus))
-        # Only for models that draw random numbers themselves.
-        torch.default_generator.manual_seed(0)
+        # For training, and for models that draw random numbers themselves.
+        torch.default_generator.manual_seed(seed)
         if device.type in ("cpu", "cuda"):
             stack.enter_context(torch.autocast(device.type, enabled=False))
         if gpus:
             stack.enter_context(torch.cuda.device(device))
-            torch.cuda.manual_seed(0)
+            torch.cuda.manual_seed(seed)
             stack.enter_context(deterministic_kernels())
         elif platform.libc_ver()[0] == "glibc":
             stack.enter_context(_retained_heap())

@@ -1,9 +1,10 @@
 """What the parts of an attack know about the images in hand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from transfer_lib.engine.constraints import Constraint
@@ -32,6 +33,11 @@ class Batch:
 
     def __post_init__(self) -> None:
         self.adversarial = self.clean
+        # For choices made on the host, such as which file to read.
+        self.host_labels = self.labels.cpu()
+        self.host_interest = self.interest.cpu()
+        self.labels = self.labels.to(self.clean.device)
+        self.target = None if self.target is None else self.target.to(self.clean.device)
 
     @property
     def interest(self) -> Tensor:
@@ -49,7 +55,32 @@ class Batch:
         return max(self.batch_size // len(self.clean), 1)
 
     def interest_logit(self, logits: Tensor) -> Tensor:
-        return logits.gather(1, self.interest[:, None])[:, 0]
+        """`logits` may hold several copies of the batch, one after another."""
+        return logits.gather(1, self.interest.repeat(len(logits) // len(self.clean))[:, None])[:, 0]
+
+    def rival_logits(self, logits: Tensor) -> Tensor:
+        """The logits, with minus infinity for the class of interest."""
+        classes = torch.arange(logits.shape[1], device=logits.device)
+        interest = self.interest.repeat(len(logits) // len(self.clean))
+        return logits.masked_fill(classes == interest[:, None], -torch.inf)
+
+    def moved(self, point: Tensor, direction: Tensor, length: float | None = None) -> Tensor:
+        """One plain step from `point`, kept in the ball."""
+        step = (self.step_size if length is None else length) * self.constraint.steepest(direction)
+        return self.constraint.project(point + step, self.clean)
+
+    def neighbours(self, centre: Tensor, radius: float, count: int) -> Iterator[Tensor]:
+        """Points with uniform noise of up to `radius` times eps, made as they are needed."""
+        reach = self.constraint.per_pixel(radius * self.constraint.eps, centre)
+        for _ in range(count):
+            yield centre + self.draws("neighbours").uniform_like(centre, -reach, reach)
+
+    def shared_draws(self, purpose: str) -> Draws:
+        """One stream that is the same for every image, for choices such as which model to run."""
+        key = f"shared/{purpose}"
+        if key not in self._draws:
+            self._draws[key] = Draws(self.seed, key, [b""], self.clean.device)
+        return self._draws[key]
 
     def draws(self, purpose: str) -> Draws:
         if purpose not in self._draws:

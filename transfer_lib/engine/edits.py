@@ -5,9 +5,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
+from torch import nn
+
 from transfer_lib.core.errors import InputError
 from transfer_lib.engine.batch import Batch
-from transfer_lib.engine.parts import Edit, Rewrite
+from transfer_lib.engine.parts import Edit, Forward
 
 
 @contextmanager
@@ -15,24 +17,36 @@ def edited(edits: Sequence[Edit], batch: Batch) -> Iterator[None]:
     """An edit that never ran is an error: the attack would silently be its baseline."""
     idle: set[tuple[str, str]] = set()
 
-    def run(key: tuple[str, str], rewrite: Rewrite, _: object, __: object, output: Any) -> Any:
+    def run(key: tuple[str, str], forward: Forward, /, *args: Any, **kwargs: Any) -> Any:
         idle.discard(key)
-        if isinstance(output, tuple):  # attention layers also return their weights
-            return (rewrite(output[0]), *output[1:])
-        return rewrite(output)
+        return forward(*args, **kwargs)
 
-    with ExitStack() as hooks:
+    with ExitStack() as undo:
         for edit in edits:
             for number, surrogate in enumerate(batch.surrogates, 1):
                 model = surrogate.model
                 key = (type(edit).__name__, f"surrogate {number}, {model.name}")
                 idle.add(key)
-                hook = partial(run, key, edit.rewrite(model, batch))
+                wrap = edit.wrapper(model, batch)
                 for name in edit.layers(model):
-                    hooks.enter_context(
-                        model.network.get_submodule(name).register_forward_hook(hook)
+                    layer = model.network.get_submodule(name)
+                    undo.enter_context(
+                        _running(layer, partial(run, key, wrap(name, layer.forward)))
                     )
         yield
     if idle:
         name, where = min(idle)
         raise InputError(f"{name} changed nothing in {where}: none of its layers ran. Name others.")
+
+
+@contextmanager
+def _running(layer: nn.Module, forward: Forward) -> Iterator[None]:
+    attributes = vars(layer)
+    before = attributes.get("forward")
+    attributes["forward"] = forward
+    try:
+        yield
+    finally:
+        del attributes["forward"]
+        if before is not None:
+            attributes["forward"] = before

@@ -1,6 +1,7 @@
 """The objective's gradient, through every view and every surrogate."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import TypeVar
 
@@ -9,9 +10,9 @@ from torch import Tensor
 
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.objectives import CrossEntropy, Fusion
-from transfer_lib.engine.parts import Objective, View
+from transfer_lib.engine.parts import Fuse, Objective, View
 from transfer_lib.engine.recipe import Recipe
-from transfer_lib.engine.surrogate import Outputs
+from transfer_lib.engine.surrogate import Outputs, Surrogate
 
 T = TypeVar("T")
 
@@ -26,6 +27,11 @@ def groups_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield group
 
 
+def fused_copies(recipe: Recipe) -> int:
+    """How many copies of an image must share one forward pass."""
+    return math.prod(view.copies for view in recipe.every(View) if view.fuses_logits)
+
+
 class RecipeGradient:
     """Copies share a forward pass while they fit in it, and take turns beyond that."""
 
@@ -35,16 +41,34 @@ class RecipeGradient:
         self._objective = objective_of(recipe)
         self._fusion = recipe.sole(Fusion())
         self._layers = {each: self._objective.layers(each.model) for each in batch.surrogates}
+        self._fused = fused_copies(recipe)
+        # Each entry has one loss: it is one copy, or all those whose logits are averaged.
+        bundles: dict[tuple[int, ...], list[tuple[int, ...]]] = {}
+        for copy in product(*(range(view.copies) for view in self._views)):
+            apart = (n for view, n in zip(self._views, copy, strict=True) if not view.fuses_logits)
+            bundles.setdefault(tuple(apart), []).append(copy)
+        self._bundles = list(bundles.values())
 
-    def __call__(self, points: Tensor | Iterable[Tensor], only: int | None = None) -> Tensor:
-        copies = list(product(*(range(view.copies) for view in self._views)))
+    def __call__(
+        self,
+        points: Tensor | Iterable[Tensor],
+        only: int | None = None,
+        objective: Objective | None = None,
+        fusion: Fuse | None = None,
+    ) -> Tensor:
+        batch = self._batch
+        surrogates = batch.surrogates if only is None else [batch.surrogates[only]]
         points = [points] if isinstance(points, Tensor) else points
-        jobs = ((point, copy) for point in points for copy in copies)
-        total, count = torch.zeros_like(self._batch.clean), 0
-        for group in groups_of(jobs, self._batch.copies_per_pass):
+        jobs = ((point, bundle) for point in points for bundle in self._bundles)
+        total, count = torch.zeros_like(batch.clean), 0
+        for group in groups_of(jobs, max(batch.copies_per_pass // self._fused, 1)):
             leaves = [point.detach().requires_grad_() for point, _ in group]
-            seen = [self._view(leaf, copy) for leaf, (_, copy) in zip(leaves, group, strict=True)]
-            score = self._score(seen, only)
+            seen = [
+                self._view(leaf, copy)
+                for leaf, (_, bundle) in zip(leaves, group, strict=True)
+                for copy in bundle
+            ]
+            score = self._score(seen, surrogates, objective, fusion or self._fusion)
             if score.requires_grad:
                 for gradient in torch.autograd.grad(score, leaves, materialize_grads=True):
                     total += gradient
@@ -56,18 +80,31 @@ class RecipeGradient:
             images = view(images, number, self._batch)
         return images
 
-    def _score(self, seen: list[Tensor], only: int | None) -> Tensor:
+    def _score(
+        self,
+        seen: list[Tensor],
+        surrogates: Sequence[Surrogate],
+        stand_in: Objective | None,
+        fusion: Fuse,
+    ) -> Tensor:
         """A sum over images, so that no image's gradient depends on the others."""
-        batch, objective = self._batch, self._objective
-        surrogates = batch.surrogates if only is None else [batch.surrogates[only]]
+        batch, objective = self._batch, stand_in or self._objective
         images = seen[0] if len(seen) == 1 else torch.cat(seen)
-        members = [each(images, self._layers[each], objective.uses_logits) for each in surrogates]
-        scores = []
-        for start in range(0, len(images), len(batch.clean)):
-            rows = slice(start, start + len(batch.clean))
-            outputs = [
-                Outputs(each.logits[rows], [map_[rows] for map_ in each.features], each.surrogate)
-                for each in members
-            ]
-            scores.append(self._fusion(outputs, objective, batch))
-        return torch.cat(scores).sum()
+        members = []
+        for each in surrogates:
+            layers = stand_in.layers(each.model) if stand_in else self._layers[each]
+            members.append(objective.derive(each(images, layers, objective.uses_logits), batch))
+        by_bundle = zip(*map(self._split, members), strict=True)
+        return torch.cat([fusion(outputs, objective, batch) for outputs in by_bundle]).sum()
+
+    def _split(self, outputs: Outputs) -> list[Outputs]:
+        count, fused = len(self._batch.clean), self._fused
+        if len(outputs.logits) == count:
+            return [outputs]
+        pieces = [
+            [piece if fused == 1 else piece.unflatten(0, (fused, count)).mean(0) for piece in whole]
+            for whole in (each.split(count * fused) for each in (outputs.logits, *outputs.features))
+        ]
+        return [
+            Outputs(first, rest, outputs.surrogate) for first, *rest in zip(*pieces, strict=True)
+        ]

@@ -25,8 +25,12 @@ def climb(recipe: Recipe, batch: Batch, on_step: Callable[[int], object]) -> tup
     stalled = torch.zeros(len(clean), dtype=torch.bool, device=clean.device)
 
     with edited(recipe.every(Edit), batch):
+        estimate.prepare(batch)
         objective_of(recipe).prepare(batch)
-        batch.adversarial = constraint.project(recipe.sole(Start())(batch).detach(), clean)
+        start = recipe.sole(Start())
+        batch.adversarial = start(batch).detach()
+        if not (start.may_leave_ball and batch.steps):
+            batch.adversarial = constraint.project(batch.adversarial, clean)
         for number in range(batch.steps):
             batch.step, point = number, batch.adversarial
             for probe in recipe.every(Probe):

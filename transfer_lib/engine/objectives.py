@@ -28,12 +28,23 @@ class CrossEntropy(Objective):
     """
 
     def __call__(self, outputs: Outputs, batch: Batch) -> Tensor:
-        logits = outputs.logits
-        classes = torch.arange(logits.shape[1], device=logits.device)
-        rivals = logits.masked_fill(classes == batch.interest[:, None], -math.inf)
-        against = rivals.logsumexp(1) - batch.interest_logit(logits)
-        against = against + (_SUREST_LOG_ODDS - against.detach()).clamp_min(0)
-        return -batch.sign * F.softplus(against)
+        return -batch.sign * cross_entropy(outputs.logits, batch)
+
+
+def cross_entropy(logits: Tensor, batch: Batch) -> Tensor:
+    against = log_odds_against(logits, batch)
+    return F.softplus(against + (_SUREST_LOG_ODDS - against.detach()).clamp_min(0))
+
+
+def like_probability(logits: Tensor, batch: Batch) -> Tensor:
+    """A score with the gradient of the class of interest's probability, which never rounds to 0."""
+    against = log_odds_against(logits, batch)
+    bounded = against.detach().clamp(_SUREST_LOG_ODDS, -_SUREST_LOG_ODDS)
+    return -against * bounded.sigmoid() * (-bounded).sigmoid()
+
+
+def log_odds_against(logits: Tensor, batch: Batch) -> Tensor:
+    return batch.rival_logits(logits).logsumexp(1) - batch.interest_logit(logits)
 
 
 @dataclass(frozen=True)

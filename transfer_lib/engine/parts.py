@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from torch import Tensor
 
@@ -12,13 +12,23 @@ from transfer_lib.engine.surrogate import Outputs
 from transfer_lib.models.classifier import Classifier
 
 Rewrite = Callable[[Tensor], Tensor]
+Forward = Callable[..., Any]
+Fuse = Callable[[Sequence[Outputs], "Objective", Batch], Tensor]
+Goal = Literal["any", "untargeted", "targeted"]
 
 
 class Gradient(Protocol):
-    def __call__(self, points: Tensor | Iterable[Tensor], only: int | None = None) -> Tensor:
+    def __call__(
+        self,
+        points: Tensor | Iterable[Tensor],
+        only: int | None = None,
+        objective: "Objective | None" = None,
+        fusion: Fuse | None = None,
+    ) -> Tensor:
         """The objective's gradient, averaged over `points` and all views of them.
 
-        Pass many points as a generator, and memory stays flat. `only` picks one surrogate.
+        Pass many points as a generator, and memory stays flat. `only` picks one surrogate;
+        `objective` and `fusion` stand in for the recipe's.
         """
 
 
@@ -31,10 +41,15 @@ def sample_count(default: int, fewest: int) -> Any:
 class Part:
     # Set where an attack has room for only one part of this kind.
     sole_role: ClassVar[str | None] = None
+    goal: ClassVar[Goal] = "any"
+    swaps_weights: ClassVar[bool] = False
 
     def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
         """Refuse what the part cannot work with, and return the defaults chosen for the record."""
         return {}
+
+    def check_company(self, parts: Sequence["Part"]) -> None:
+        """Refuse a recipe, given as all its parts, in which this one would not do its job."""
 
     def extra_passes(self, steps: int, copies: int, surrogates: int) -> float:
         """Passes per image beyond one gradient a step. For planning: real cost is counted."""
@@ -55,6 +70,7 @@ class Start(Part):
     """Where the search begins. With no steps after it, this is the whole attack."""
 
     sole_role = "the starting point"
+    may_leave_ball: ClassVar[bool] = False  # then the first step brings it back
 
     def __call__(self, batch: Batch) -> Tensor:
         return batch.clean
@@ -64,9 +80,15 @@ class Start(Part):
 class View(Part):
     """A differentiable change to what the surrogate sees. Views chain in the order written."""
 
+    fuses_logits: ClassVar[bool] = False  # whether its copies share one loss, of their mean logits
+
     @property
     def copies(self) -> int:
         return 1
+
+    def check_company(self, parts: Sequence[Part]) -> None:
+        if self.fuses_logits:
+            refuse_fixed_features(parts, f"{type(self).__name__} averages unlike views")
 
     def __call__(self, images: Tensor, copy: int, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -83,6 +105,21 @@ class Edit(Part):
         """The function that each of those layers' outputs goes through."""
         raise NotImplementedError
 
+    def wrapper(self, model: Classifier, batch: Batch) -> Callable[[str, Forward], Forward]:
+        """From a layer's name and forward pass, a new one. Override this if `rewrite` won't do."""
+        rewrite = self.rewrite(model, batch)
+        return lambda _, forward: rewritten(forward, rewrite)
+
+
+def rewritten(forward: Forward, rewrite: Rewrite) -> Forward:
+    def run(*args: Any, **kwargs: Any) -> Any:
+        output = forward(*args, **kwargs)
+        if isinstance(output, tuple):  # attention layers also return their weights
+            return (rewrite(output[0]), *output[1:])
+        return rewrite(output)
+
+    return run
+
 
 @dataclass(frozen=True)
 class Objective(Part):
@@ -90,6 +127,7 @@ class Objective(Part):
 
     sole_role = "the objective"
     uses_logits: ClassVar[bool] = True
+    fixes_features: ClassVar[bool] = False  # whether `prepare` stores some to compare with
 
     def layers(self, model: Classifier) -> Sequence[str]:
         """The layers whose features it reads."""
@@ -97,6 +135,10 @@ class Objective(Part):
 
     def prepare(self, batch: Batch) -> None:
         """Work done once per batch, before the first step."""
+
+    def derive(self, outputs: Outputs, batch: Batch) -> Outputs:
+        """Work on a whole forward pass, before it is cut into copies of the batch."""
+        return outputs
 
     def __call__(self, outputs: Outputs, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -115,6 +157,9 @@ class Estimator(Part):
     """Turns any number of gradient evaluations into one direction."""
 
     sole_role = "the gradient estimator"
+
+    def prepare(self, batch: Batch) -> None:
+        """Work done once per batch, before any other part's."""
 
     def __call__(self, point: Tensor, gradient: Gradient, batch: Batch) -> Tensor:
         return gradient(point)
@@ -138,6 +183,15 @@ class Step(Part):
 
     def __call__(self, direction: Tensor, batch: Batch) -> Tensor:
         return batch.step_size * batch.constraint.steepest(direction)
+
+
+def refuse_fixed_features(parts: Sequence[Part], reason: str) -> None:
+    for part in parts:
+        require(
+            not (isinstance(part, Objective) and part.fixes_features),
+            f"{type(part).__name__} compares features with some that it stores at the start, and "
+            f"{reason}. Keep one of the two.",
+        )
 
 
 def at_least(part: Part, **lowest: float) -> None:

@@ -3,10 +3,18 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+
+T = TypeVar("T")
+
+
+def sent(values: Tensor, device: torch.device) -> Tensor:
+    """Copy from the host without waiting for a GPU."""
+    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
 
 
 class Draws:
@@ -23,10 +31,10 @@ class Draws:
 
     def each(self, draw: Callable[[np.random.Generator], Sequence[float]]) -> Tensor:
         """A few numbers per image, (N, k), from `draw` called with each image's generator."""
-        values = torch.tensor([draw(generator) for generator in self._host], dtype=torch.float32)
-        if self._device.type == "cuda":
-            values = values.pin_memory()  # so that the copy does not wait for the GPU
-        return values.to(self._device, non_blocking=True)
+        return sent(torch.tensor(self.on_host(draw), dtype=torch.float32), self._device)
+
+    def on_host(self, draw: Callable[[np.random.Generator], T]) -> list[T]:
+        return [draw(generator) for generator in self._host]
 
     def uniform_like(self, images: Tensor, low: float = 0.0, high: float = 1.0) -> Tensor:
         return self._fill(images, lambda row, rng: row.uniform_(low, high, generator=rng))

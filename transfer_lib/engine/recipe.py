@@ -1,16 +1,19 @@
 """Methods as records, and recipes: the parts of one or more methods, joined and configured."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from numbers import Integral, Real
 from types import MappingProxyType
 from typing import Any, Literal, TypeVar
 
 from transfer_lib.core.errors import InputError, require, unknown
-from transfer_lib.engine.parts import Part, Schedule, Start
+from transfer_lib.engine.parts import Goal, Part, Schedule, Start
+from transfer_lib.engine.settings import as_declared
 
 P = TypeVar("P", bound=Part)
+
+Needs = Literal[
+    "", "skip connections", "a feature layer", "feature maps", "ReLUs", "a ViT", "an ensemble"
+]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Method:
 
     The paper's own experiments ran `paper_recipe` (by default this method alone) with
     `paper_settings`. `needs` names what the surrogate must have. `note` says how ours differs.
+    `training` is the part that `train` runs. A method that is no loop through a classifier has
+    no parts, and is run by `own_call`.
     """
 
     id: str
@@ -29,10 +34,12 @@ class Method:
     paper: str = ""
     paper_recipe: str = ""
     paper_settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    needs: Literal["", "skip connections", "a feature layer", "an ensemble"] = ""
+    needs: Needs = ""
     fidelity: Literal["faithful", "scaled down", "stand-in"] = "faithful"
     note: str = ""
     erratum: str = ""
+    training: Part | None = None
+    own_call: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -47,11 +54,17 @@ class Method:
     @property
     def settings(self) -> dict[str, Any]:
         """The method's own settings, with their defaults."""
-        return as_recipe(self).settings
+        return {} if self.own_call else as_recipe(self).settings
+
+    @property
+    def goal(self) -> Goal:
+        return next((part.goal for part in self.parts if part.goal != "any"), "any")
 
     @property
     def budget_rule(self) -> str:
         """How `budget=` fits this method, in words."""
+        if self.own_call:
+            return "It has no eps and no budget, and stays out of the bounded tables."
         recipe = as_recipe(self)
         steps = recipe.schedule.steps
         lowered = "".join(
@@ -106,6 +119,17 @@ class Recipe:
         sections = tuple(sorted({*self.sections, *other.sections}))
         return Recipe(f"{self.name}+{other.name}", tuple(parts), longest, sections)
 
+    def check_goal(self, targeted: bool) -> None:
+        goals = {part.goal for part in self.parts}
+        require(targeted or "targeted" not in goals, f"{self.name} is targeted. Give target=.")
+        require(
+            not targeted or "untargeted" not in goals,
+            f"{self.name} is untargeted: it has no way to aim at a class. Leave out target=.",
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {"method": self.name, "settings": self.settings}
+
     def every(self, kind: type[P]) -> list[P]:
         return [part for part in self.parts if isinstance(part, kind)]
 
@@ -126,12 +150,15 @@ class Recipe:
     def configure(self, settings: Mapping[str, Any], also: tuple[str, ...] = ()) -> "Recipe":
         """Change settings by name. `also` lists the caller's other options, for the error."""
         keys, parts = self._keys(), list(self.parts)
+        changes: dict[int, dict[str, Any]] = {}
         for key, value in settings.items():
             if key not in keys:
                 raise unknown(f"setting of {self.name}:", key, [*keys, *also])
             at, name = keys[key]
-            typed = _like(parts[at].__dataclass_fields__[name].type, key, value)
-            parts[at] = replace(parts[at], **{name: typed})
+            typed = as_declared(parts[at].__dataclass_fields__[name].type, key, value)
+            changes.setdefault(at, {})[name] = typed
+        for at, values in changes.items():
+            parts[at] = replace(parts[at], **values)
         return replace(self, parts=tuple(parts))
 
     def _keys(self) -> dict[str, tuple[int, str]]:
@@ -152,6 +179,10 @@ def as_recipe(source: Joinable) -> Recipe:
     if isinstance(source, Recipe):
         return source
     if isinstance(source, Method):
+        require(
+            not source.own_call,
+            f"{source.id} is no loop through a classifier. Run tl.method({source.id!r}).own_call.",
+        )
         recipe = Recipe(source.id, (), sections=(source.section,))
         for part in source.parts:
             recipe = replace(recipe + part, name=source.id)
@@ -171,18 +202,3 @@ def _compete(one: Part, other: Part) -> bool:
     return type(one) is type(other) or (
         one.sole_role is not None and one.sole_role == other.sole_role
     )
-
-
-def _like(annotation: object, key: str, value: Any) -> Any:
-    """The value as the plain type that the setting is declared with."""
-    declared = annotation.__name__ if isinstance(annotation, type) else str(annotation)
-    if value is None and declared.endswith("| None"):
-        return None
-    if declared.removesuffix(" | None") == "int":
-        require(isinstance(value, Integral), f"{key} must be a whole number, not {value!r}.")
-        return int(value)
-    if declared.removesuffix(" | None") == "float":
-        finite = isinstance(value, Real) and math.isfinite(value)
-        require(finite, f"{key} must be a number, not {value!r}.")
-        return float(value)
-    return tuple(value) if isinstance(value, list) else value

@@ -20,11 +20,12 @@ from transfer_lib.data.imageset import Classes, ImageSet, as_classes
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.budget import Fitted, fit
 from transfer_lib.engine.constraints import Constraint, constraint_for
-from transfer_lib.engine.gradient import objective_of
+from transfer_lib.engine.gradient import fused_copies, objective_of
 from transfer_lib.engine.loop import climb
 from transfer_lib.engine.objectives import Fusion
 from transfer_lib.engine.parts import Edit
 from transfer_lib.engine.recipe import Recipe
+from transfer_lib.engine.settings import plain
 from transfer_lib.engine.surrogate import Surrogate
 from transfer_lib.models.anatomy import check_layers
 from transfer_lib.models.classifier import Classifier
@@ -55,6 +56,8 @@ class Request:
             recipe = replace(recipe, parts=(*recipe.parts, Fusion()))
         options = ("target", *(each.name for each in fields(self) if each.name != "settings"))
         recipe = recipe.configure(self.settings, options)
+        for part in recipe.parts:
+            part.check_company(recipe.parts)
         return fit(recipe, surrogates, self.steps, self.budget, self.settings)
 
     def run(
@@ -69,6 +72,7 @@ class Request:
         require(isinstance(self.seed, Integral), f"seed must be a whole number, not {self.seed!r}.")
         fitted = self.fitted(recipe, len(models))
         recipe = fitted.recipe
+        recipe.check_goal(target is not None)
         chosen = {
             key: value
             for part in recipe.parts
@@ -85,18 +89,21 @@ class Request:
             step_size = self._step_size(fitted, constraint.eps)
             pixels = max(model.pixels(sample) for model in models)
             batch_size = runtime.choose_batch_size(self.batch_size, device, pixels)
+            if self.batch_size is None and any(part.swaps_weights for part in recipe.parts):
+                # Loading weights costs the same for any batch, so use the room bfloat16 saves.
+                batch_size *= 4 // runtime.PRECISIONS[precision].itemsize
             surrogates = [prepare_surrogate(recipe, model, sample, precision) for model in models]
             labels, targets = self._classes(models, surrogates, data, target, device)
 
             stalled: list[int] = []
             output_hash = hashlib.sha256()
             with progress(recipe.name, len(data) * fitted.steps, "step") as bar:
-                for rows, clean in data.batches(batch_size):
+                for rows, clean in data.batches(max(batch_size // fused_copies(recipe), 1)):
                     _check_reachable(constraint, clean)
                     batch = Batch(
                         clean=clean.to(device),
-                        labels=labels[rows].to(device),
-                        target=None if targets is None else targets[rows].to(device),
+                        labels=labels[rows],
+                        target=None if targets is None else targets[rows],
                         constraint=constraint,
                         surrogates=surrogates,
                         steps=fitted.steps,
@@ -116,14 +123,14 @@ class Request:
             "method": recipe.name,
             "sections": list(recipe.sections),
             "parts": [type(part).__name__ for part in recipe.parts],
-            "settings": _plain(recipe.settings),
-            "resolved": _plain(chosen),
+            "settings": plain(recipe.settings),
+            "resolved": plain(chosen),
             "norm": constraint.norm,
             "eps": constraint.eps,
             "steps": fitted.steps,
             "step_size": step_size,
             "seed": int(self.seed),
-            "budget": _plain(self.budget),
+            "budget": plain(self.budget),
             "passes": passes,
             "over_budget": self.budget is not None and bool(passes > self.budget),
             "stalled": stalled,
@@ -191,7 +198,8 @@ def prepare_surrogate(
         require(edited, f"{type(edit).__name__} matches no layer of {model.name}. Name some.")
         layers.update(edited)
     check_layers(model, sorted(layers))
-    return Surrogate(tune(model, sample, precision, layers))
+    alone = any(part.swaps_weights for part in recipe.parts)
+    return Surrogate(tune(model, sample, precision, layers, alone))
 
 
 def _check_reachable(constraint: Constraint, clean: Tensor) -> None:
@@ -201,19 +209,6 @@ def _check_reachable(constraint: Constraint, clean: Tensor) -> None:
         f"No 8-bit image is within eps={constraint.eps:g} of these images. "
         "Round them first: (images * 255).round() / 255.",
     )
-
-
-def _plain(value: Any) -> Any:
-    """A value as JSON can hold it."""
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if value is None or isinstance(value, bool | str):
-        return value
-    if isinstance(value, Real):
-        return int(value) if isinstance(value, Integral) else float(value)
-    return type(value).__name__
 
 
 def _warn(record: Record, data: ImageSet) -> None:

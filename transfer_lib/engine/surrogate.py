@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
+import torch
 from torch import Tensor, nn
 
 from transfer_lib.core.errors import require
@@ -62,6 +63,11 @@ class Surrogate:
         if last.requires_grad:
             last.register_hook(lambda _: self._spend(count))
         return Outputs(scores, [found[name] for name in layers], self)
+
+    def features(self, images: Tensor, layers: Sequence[str]) -> list[Tensor]:
+        """The layers' outputs as constants, for half a pass."""
+        with torch.no_grad():
+            return [each.detach() for each in self(images, layers, logits=False).features]
 
     def _spend(self, images: int) -> None:
         self.passes += images / 2

@@ -93,6 +93,12 @@ class Results:
             )
         return pd.DataFrame(rows)
 
+    def typical_rank(self, attack: str) -> Estimate:
+        """The geometric mean of the interest class rank, white-box victims left out."""
+        rows = self._rows(attack).query("not white_box")
+        logs = pd.Series(np.log(rows["rank"])).groupby(rows["image"]).mean()
+        return statistics.geometric_mean(np.exp(logs))
+
     def alpha1(self, attack: str, white_box: str) -> Estimate:
         """Alpha-1 of `attack`, on the victim that the same attack `white_box` was made on."""
         first, second = self._paired(attack, white_box)
@@ -112,7 +118,7 @@ class Results:
         settings |= record.get("settings", {}) | record.get("resolved", {})
         names = ", ".join(each["name"] for each in record["surrogates"]) or "unknown"
         goal = "untargeted" if record["target"] is None else "targeted"
-        values = ", ".join(f"{key}={value!r}" for key, value in settings.items())
+        values = ", ".join(f"{key}={_brief(value)}" for key, value in settings.items())
         return f"{record['method']} on {names}, {goal}: {values}"
 
     def _rows(self, attack: str) -> pd.DataFrame:
@@ -133,13 +139,24 @@ class Results:
 
     def _cost(self, attack: str, group: pd.DataFrame) -> dict[str, Any]:
         record = self.records[attack]
+        settings = record.get("settings", {}).values()
         return {
             "l2": group["l2"].mean(),
             "ssim": group["ssim"].mean(),
             "passes": record.get("passes", math.nan),
+            "training_passes": sum(
+                each["passes"] for each in settings if isinstance(each, dict) and "passes" in each
+            ),
             "over_budget": record.get("over_budget", False),
             "stalled": len(record["stalled"]) if "stalled" in record else math.nan,
         }
+
+
+def _brief(value: object) -> str:
+    """Images and weights by their hash."""
+    if isinstance(value, dict) and "sha256" in value:
+        return f"<{value['sha256'][:12]}>"
+    return repr(value)
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, Any]:

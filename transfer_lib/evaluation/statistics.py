@@ -1,4 +1,4 @@
-"""95% intervals and paired tests. Resampling is seeded, and its unit is always the image."""
+"""95% intervals and paired tests. Resampling is seeded, and its unit is the image."""
 
 import math
 import warnings
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 Array = NDArray[np.float64]
@@ -34,6 +34,18 @@ def mean(values: Array) -> Estimate:
     return _bootstrap(len(values), lambda rows: values[rows].mean(-1)) if len(values) else NO_DATA
 
 
+def geometric_mean(values: ArrayLike) -> Estimate:
+    """For ranks and ratios, which spread over powers of ten."""
+    return Estimate(*np.exp(mean(np.log(np.asarray(values, float)))).tolist())
+
+
+def mean_of_few(values: Array) -> Estimate:
+    """A mean with Student's interval, for a handful of independent runs."""
+    centre = float(values.mean())
+    reach = float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5)
+    return Estimate(centre, centre - reach, centre + reach)
+
+
 def mean_rate(hit: Array, counted: Array) -> Estimate:
     """The mean of the victims' rates, from (images, victims) arrays."""
     if not counted.any():
@@ -43,7 +55,10 @@ def mean_rate(hit: Array, counted: Array) -> Estimate:
         # Every resample is alike, which would claim certainty.
         images = int(counted.any(1).sum())
         return rate(round(estimate.value * images), images)._replace(value=estimate.value)
-    return estimate
+    # With few hits a bootstrap is too sure: more so than if every outcome were independent.
+    outcomes = int(counted.sum())
+    least = rate(round(estimate.value * outcomes), outcomes)
+    return Estimate(estimate.value, min(estimate.low, least.low), max(estimate.high, least.high))
 
 
 def paired_difference(first: Array, second: Array, counted: Array) -> tuple[Estimate, float]:

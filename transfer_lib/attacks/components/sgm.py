@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -49,26 +50,25 @@ class SkipGradient(Edit):
         ]
         require(
             found,
-            f"sgm needs skip connections, and recognises none in {model.name}. Use a ResNet, "
-            "DenseNet or ViT, or name each branch's last layer, as in branches='blocks.*.conv'.",
+            f"This method needs skip connections, and recognises none in {model.name}. Use a "
+            "ResNet, DenseNet or ViT; for sgm, branches='blocks.*.conv' can name the branches.",
         )
         return found
 
     def rewrite(self, model: Classifier, batch: Batch) -> Rewrite:
-        gamma = self._gamma(model)
-
-        def damp(output: Tensor) -> Tensor:
-            # A hook on the tensor stays with this value, even if the skip is then added in place.
-            if output.requires_grad:
-                output.register_hook(lambda gradient: gamma * gradient)
-            return output
-
-        return damp
+        return partial(damped, gamma=self._gamma(model))
 
     def _gamma(self, model: Classifier) -> float:
         if self.gamma is not None:
             return self.gamma
         return 0.2 if any(family == "resnet" for family, _ in skip_blocks(model).values()) else 0.5
+
+
+def damped(output: Tensor, gamma: float | Tensor) -> Tensor:
+    # A hook on the tensor stays with this value, even if the skip is then added in place.
+    if output.requires_grad:
+        output.register_hook(lambda gradient: gamma * gradient)
+    return output
 
 
 METHOD = Method(

@@ -26,22 +26,27 @@ class ResizeAndPad(View):
         def draw(rng: np.random.Generator) -> list[float]:
             return [rng.random() < self.probability, *rng.random(3)]
 
-        applied, growth, top, left = batch.draws("dim").each(draw).T[:, :, None, None, None]
-        rows = self._axis(images.shape[2], growth, top)
-        columns = self._axis(images.shape[3], growth, left)
-        return torch.where(
-            applied > 0, resample(images - self.fill, rows, columns) + self.fill, images
-        )
+        return resize_and_pad(images, batch.draws("dim").each(draw), self.canvas, self.fill)
 
-    def _axis(self, side: int, growth: Tensor, place: Tensor) -> Tensor:
-        """Per image, the map that enlarges one axis, pads it, and scales the canvas to `side`."""
-        canvas = max(round(side * self.canvas), side + 1)
-        grown = side + (growth * (canvas - side)).floor()
-        offset = (place * (canvas - grown + 1)).floor()
-        positions = torch.arange(canvas, device=growth.device)[:, None]
+
+def resize_and_pad(
+    images: Tensor, draws: Tensor, canvas: float, fill: float = 0.0, back: str = "bilinear"
+) -> Tensor:
+    """Each image's `draws` are whether to transform it, and its growth, top and left in [0, 1)."""
+    applied, growth, top, left = draws.T[:, :, None, None, None]
+
+    def axis(side: int, place: Tensor) -> Tensor:
+        """Per image, the map that enlarges one axis, pads it, and scales it back to `side`."""
+        full = max(round(side * canvas), side + 1)
+        grown = side + (growth * (full - side)).floor()
+        offset = (place * (full - grown + 1)).floor()
+        positions = torch.arange(full, device=images.device)[:, None]
         nearest = ((positions - offset) * side / grown).floor()
-        padded = (nearest == torch.arange(side, device=growth.device)).float()
-        return resize_matrix(canvas, side, "bilinear", growth.device) @ padded
+        padded = (nearest == torch.arange(side, device=images.device)).float()
+        return resize_matrix(full, side, back, images.device).matmul(padded)
+
+    rows, columns = axis(images.shape[2], top), axis(images.shape[3], left)
+    return torch.where(applied > 0, resample(images - fill, rows, columns) + fill, images)
 
 
 METHOD = Method(

@@ -14,6 +14,7 @@ CARRIED = "carried momentum"
 
 @dataclass(frozen=True)
 class Momentum(Update):
+    sole_role = "the momentum"
     order = 0
 
     decay: float = 1.0

@@ -25,11 +25,7 @@ class VarianceTuning(Estimator):
         here = gradient(point)
         tuned: Tensor = here + batch.memory.get("variance", 0)
         if batch.step + 1 < batch.steps:
-            centre, draws = batch.adversarial, batch.draws("neighbours")
-            reach = batch.constraint.per_pixel(self.radius * batch.constraint.eps, centre)
-            near = (
-                centre + draws.uniform_like(centre, -reach, reach) for _ in range(self.neighbours)
-            )
+            near = batch.neighbours(batch.adversarial, self.radius, self.neighbours)
             batch.memory["variance"] = gradient(near) - here
         return tuned
 

@@ -1,0 +1,1 @@
+"""What some methods learn before they attack."""

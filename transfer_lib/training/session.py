@@ -1,0 +1,121 @@
+"""What a method's training is given: photos, copies of the surrogate, and an attack."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from transfer_lib.core.progress import progress
+from transfer_lib.core.runtime import PRECISIONS
+from transfer_lib.data.imageset import ImageSet
+from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.constraints import LInfinity, constraint_for
+from transfer_lib.engine.loop import climb
+from transfer_lib.engine.parts import Part, at_least
+from transfer_lib.engine.recipe import Recipe
+from transfer_lib.engine.surrogate import Surrogate
+from transfer_lib.models.anatomy import check_layers
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.tuning import tune
+from transfer_lib.training.trained import State
+
+
+@dataclass
+class Session:
+    """Training runs under a seeded, private copy of torch's global generator, so draw from that."""
+
+    name: str
+    model: Classifier
+    data: ImageSet
+    labels: Tensor
+    device: torch.device
+    precision: str
+    losses: list[Tensor] = field(default_factory=list)
+    surrogates: list[Surrogate] = field(default_factory=list)
+
+    def frozen(self, kept: Collection[str] = ()) -> Surrogate:
+        """The tuned surrogate, for training something in front of it or on top of it."""
+        check_layers(self.model, kept)
+        sample = self.data.load([0]).to(self.device)
+        self.surrogates.append(Surrogate(tune(self.model, sample, self.precision, kept)))
+        return self.surrogates[-1]
+
+    def trainable(self) -> Surrogate:
+        """A copy of the surrogate whose float32 weights take gradients."""
+        sample = self.data.load([0]).to(self.device)
+        plain = tune(self.model, sample, "reference", alone=True)
+        plain.model.requires_grad_()
+        tuned = replace(plain, dtype=PRECISIONS[self.precision])
+        self.surrogates.append(Surrogate(tuned))
+        return self.surrogates[-1]
+
+    def steps_per_epoch(self, batch_size: int) -> int:
+        return math.ceil(len(self.data) / batch_size)
+
+    def batches(self, epochs: int, batch_size: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """Shuffled, randomly mirrored images and their labels, read as they are needed."""
+        steps = self.steps_per_epoch(batch_size)
+        with progress(f"training {self.name}", epochs * steps, "batch") as bar:
+            for _ in range(epochs):
+                # Batches of nearly equal size, since a norm cannot train on a last one of one.
+                for rows in torch.randperm(len(self.data)).tensor_split(steps):
+                    images = self.data.load(rows.tolist())
+                    images = torch.where(
+                        torch.rand(len(rows), 1, 1, 1) < 0.5, images.flip(3), images
+                    )
+                    yield images.to(self.device), self.labels[rows].to(self.device)
+                    bar.update()
+
+    def descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        self.losses.append(loss.detach())
+
+    def attack(
+        self,
+        recipe: Recipe,
+        surrogate: Surrogate,
+        batch: tuple[Tensor, Tensor],
+        eps: float,
+        steps: int,
+        **memory: Any,
+    ) -> Tensor:
+        """Adversarial versions of a training batch, by the library's own loop."""
+        images, labels = batch
+        inner = Batch(
+            clean=images,
+            labels=labels,
+            target=None,
+            constraint=LInfinity(eps),
+            surrogates=[surrogate],
+            steps=steps,
+            step_size=eps * max(1 / steps, recipe.schedule.least_step),
+            seed=int(torch.randint(2**31, ())),
+            keys=[str(row).encode() for row in range(len(images))],
+            batch_size=len(images),
+            memory=memory,
+        )
+        return climb(recipe, inner, lambda _: None)[0]
+
+
+@dataclass(frozen=True)
+class Training(Part):
+    """A method's training. Its fields are the settings of `train`, with the paper's values."""
+
+    epochs: int = 1
+    batch_size: int = 32
+    rate: float = 1e-3
+
+    def __post_init__(self) -> None:
+        at_least(self, epochs=1, batch_size=1, rate=0)
+        if "attack_steps" in vars(self):
+            at_least(self, attack_steps=1)
+        if "eps" in vars(self):
+            constraint_for("linf", vars(self)["eps"], torch.empty(0))
+
+    def __call__(self, session: Session) -> State:
+        raise NotImplementedError

@@ -1,0 +1,126 @@
+"""The weights that a method's training made, with what made them."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from transfer_lib.core.errors import InputError, require
+from transfer_lib.core.files import whole
+from transfer_lib.core.provenance import Record, check_format
+from transfer_lib.engine.parts import Part
+from transfer_lib.models.classifier import Classifier
+
+State = dict[str, Tensor]
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """What `train` returns. Pass it, or the file that it was saved to, as `trained=`."""
+
+    tensors: Mapping[str, Tensor] = field(repr=False)
+    record: Record
+    _placed: dict[tuple[str, torch.device], State] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for name, tensor in sorted(self.tensors.items()):
+            digest.update(name.encode() + tensor.numpy().tobytes())
+        return digest.hexdigest()
+
+    def describe(self) -> Record:
+        return {k: v for k, v in self.record.items() if k != "losses"} | {"sha256": self.sha256}
+
+    def state(self, group: str, device: torch.device) -> State:
+        """The tensors named `group`/..., without that prefix."""
+        if (group, device) not in self._placed:
+            self._placed[group, device] = {
+                name.removeprefix(f"{group}/"): tensor.to(device)
+                for name, tensor in sorted(self.tensors.items())  # as they are once saved
+                if name.startswith(f"{group}/")
+            }
+        return self._placed[group, device]
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return sorted({name.partition("/")[0] for name in self.tensors})
+
+    def save(self, path: str | Path) -> None:
+        """Write a safetensors file, whole or not at all."""
+        path = Path(path).expanduser().absolute()
+        require(not path.exists(), f"{path} exists already, and nothing is ever overwritten.")
+        record = json.dumps(self.record | {"sha256": self.sha256})
+        with whole(path) as draft:
+            save_file(dict(self.tensors), draft, {"transfer-lib": record})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Trained":
+        try:
+            with safe_open(Path(path).expanduser(), "pt") as file:
+                record = json.loads(file.metadata()["transfer-lib"])
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot read {path} as trained weights ({error!r}). Name a file that "
+                "tl.train(...).save wrote."
+            ) from error
+        stated = check_format(record, path).pop("sha256", None)
+        trained = cls(tensors, record)
+        require(trained.sha256 == stated, f"{path} is damaged: its hash is wrong. Train it again.")
+        return trained
+
+
+def grouped(group: str, state: Mapping[str, Tensor]) -> State:
+    """A snapshot of `state`, named for `Trained.state`."""
+    return {
+        f"{group}/{name}": tensor.detach().to("cpu", copy=True).contiguous()
+        for name, tensor in state.items()
+    }
+
+
+def loaded(make: Callable[[], nn.Module], state: State) -> nn.Module:
+    """A frozen network on the tensors of `state`, which it shares."""
+    with torch.device("meta"):
+        network = make()
+    network.load_state_dict(state, assign=True)
+    return network.requires_grad_(False).eval()
+
+
+@dataclass(frozen=True)
+class UsesTraining(Part):
+    trained_by: ClassVar[tuple[str, ...]]  # the methods whose training will do
+    tied_to_surrogate: ClassVar[bool] = True
+
+    trained: Any = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.trained, str | Path):
+            object.__setattr__(self, "trained", Trained.load(self.trained))
+
+    def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
+        name = self.trained_by[0]
+        require(
+            isinstance(self.trained, Trained),
+            f"{name} needs training first. Pass trained=tl.train({name!r}, surrogate, photos).",
+        )
+        record = self.trained.record
+        require(
+            record["method"] in self.trained_by,
+            f"These weights were trained for {record['method']}, not {name}.",
+        )
+        require(
+            not self.tied_to_surrogate
+            or [each.identity()["weights"] for each in models] == [record["surrogate"]["weights"]],
+            f"These weights belong to the {record['surrogate']['name']} that they were trained "
+            "from. Attack that one model, or train again.",
+        )
+        return {}
