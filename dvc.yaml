@@ -101,6 +101,9 @@ stages:
     always_changed: true
     params:
       - attacks
+      - trained_attacks
+      - curves
+      - experiments
       - variants
       - profiles.${item.profile}
     outs:
@@ -159,11 +162,12 @@ stages:
       - transfer_lib/models
       - transfer_lib/pipeline/attack.py
       - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/planned.py
       - transfer_lib/registry.py
     outs:
       - artifacts/${item.profile}/adversarial/${item.attack}
 
-  score:
+  score: &score
     matrix: *attacks
     cmd: python -m transfer_lib.pipeline.score ${item.profile} ${item.attack}
     deps:
@@ -189,6 +193,105 @@ stages:
       - transfer_lib/pipeline/score.py
     outs:
       - reports/${item.profile}/scores/${item.attack}: {cache: false}
+
+  train:
+    matrix: &trained
+      profile: ${enabled}
+      attack: ${trained_attacks}
+    cmd: python -m transfer_lib.pipeline.train ${item.profile} ${item.attack}
+    deps:
+      - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/training/${item.attack}.json
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/models
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/planned.py
+      - transfer_lib/pipeline/train.py
+      - transfer_lib/registry.py
+      - transfer_lib/trainer.py
+      - transfer_lib/training/session.py
+      - transfer_lib/training/trained.py
+    outs:
+      - artifacts/${item.profile}/trained/${item.attack}
+
+  trained_attack:
+    matrix: *trained
+    cmd: python -m transfer_lib.pipeline.attack ${item.profile} ${item.attack}
+    deps:
+      - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/attacks/${item.attack}.json
+      - artifacts/${item.profile}/trained/${item.attack}
+      - transfer_lib/core
+      - transfer_lib/data/decoding.py
+      - transfer_lib/data/imageset.py
+      - transfer_lib/data/storage.py
+      - transfer_lib/engine
+      - transfer_lib/models
+      - transfer_lib/pipeline/attack.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/planned.py
+      - transfer_lib/registry.py
+    outs:
+      - artifacts/${item.profile}/adversarial/${item.attack}
+
+  trained_score:
+    <<: *score
+    matrix: *trained
+
+  curve:
+    matrix:
+      profile: ${enabled}
+      attack: ${curves}
+    cmd: python -m transfer_lib.pipeline.curve ${item.profile} ${item.attack}
+    deps:
+      - artifacts/${item.profile}/baseline.safetensors
+      - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/curves/${item.attack}.json
+      - artifacts/${item.profile}/plan/victims.json
+      - transfer_lib/core
+      - transfer_lib/data/decoding.py
+      - transfer_lib/data/imageset.py
+      - transfer_lib/data/storage.py
+      - transfer_lib/engine
+      - transfer_lib/evaluation/examples.py
+      - transfer_lib/evaluation/metrics.py
+      - transfer_lib/evaluation/results.py
+      - transfer_lib/evaluation/score_files.py
+      - transfer_lib/evaluation/scoring.py
+      - transfer_lib/evaluation/statistics.py
+      - transfer_lib/evaluation/victims.py
+      - transfer_lib/models
+      - transfer_lib/pipeline/curve.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/planned.py
+      - transfer_lib/pipeline/score.py
+      - transfer_lib/registry.py
+    outs:
+      - reports/${item.profile}/curves/${item.attack}: {cache: false}
+
+  experiment:
+    matrix:
+      profile: ${enabled}
+      name: ${experiments}
+    cmd: python -m transfer_lib.pipeline.experiment ${item.profile} ${item.name}
+    deps:
+      - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/experiments/${item.name}.json
+      - transfer_lib/core
+      - transfer_lib/data/decoding.py
+      - transfer_lib/data/imageset.py
+      - transfer_lib/data/storage.py
+      - transfer_lib/engine
+      - transfer_lib/evaluation/score_files.py
+      - transfer_lib/models
+      - transfer_lib/pipeline/experiment.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/planned.py
+      - transfer_lib/registry.py
+    outs:
+      - reports/${item.profile}/experiments/${item.name}: {cache: false}
 
   figures_1:
     matrix: *profiles
@@ -239,6 +342,398 @@ stages:
     outs:
       - reports/${item.profile}/figures/chapter_2: {cache: false}
 
+  figures_3_1:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_1
+    deps:
+      - reports/${item.profile}/curves/admix
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/rdi
+      - reports/${item.profile}/scores/admix
+      - reports/${item.profile}/scores/atta
+      - reports/${item.profile}/scores/dem
+      - reports/${item.profile}/scores/dim
+      - reports/${item.profile}/scores/fgsm
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/odi
+      - reports/${item.profile}/scores/rdi
+      - reports/${item.profile}/scores/rhp
+      - reports/${item.profile}/scores/rhp-universal
+      - reports/${item.profile}/scores/sim
+      - reports/${item.profile}/scores/taig
+      - reports/${item.profile}/scores/taig-straight
+      - reports/${item.profile}/scores/tim
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_3_1.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_3_1: {cache: false}
+
+  chapter_3_1:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.1-inputs
+    deps:
+      - notebooks/3.1-inputs.ipynb
+      - artifacts/${item.profile}/plan/victims.json
+      - reports/${item.profile}/figures/chapter_3_1
+      - reports/${item.profile}/curves/admix
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/rdi
+      - reports/${item.profile}/scores/admix
+      - reports/${item.profile}/scores/atta
+      - reports/${item.profile}/scores/dem
+      - reports/${item.profile}/scores/dim
+      - reports/${item.profile}/scores/fgsm
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/odi
+      - reports/${item.profile}/scores/rdi
+      - reports/${item.profile}/scores/rhp
+      - reports/${item.profile}/scores/rhp-universal
+      - reports/${item.profile}/scores/sim
+      - reports/${item.profile}/scores/taig
+      - reports/${item.profile}/scores/taig-straight
+      - reports/${item.profile}/scores/tim
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures/chapter_3_1.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/explaining.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/mechanisms.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/workbench.py
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/trainer.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/3.1-inputs.ipynb: {cache: false}
+
+  figures_3_2:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_2
+    deps:
+      - reports/${item.profile}/curves/gra
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/mi
+      - reports/${item.profile}/curves/vmi
+      - reports/${item.profile}/experiments/vanishing
+      - reports/${item.profile}/scores/aifgtm
+      - reports/${item.profile}/scores/ens+mi
+      - reports/${item.profile}/scores/gra
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/mig
+      - reports/${item.profile}/scores/ni
+      - reports/${item.profile}/scores/poincare
+      - reports/${item.profile}/scores/rap
+      - reports/${item.profile}/scores/svre
+      - reports/${item.profile}/scores/targeted-ce
+      - reports/${item.profile}/scores/vmi
+      - reports/${item.profile}/scores/vni
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_3_2.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_3_2: {cache: false}
+
+  chapter_3_2:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.2-optimisers
+    deps:
+      - notebooks/3.2-optimisers.ipynb
+      - artifacts/${item.profile}/plan/victims.json
+      - reports/${item.profile}/figures/chapter_3_2
+      - reports/${item.profile}/curves/gra
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/mi
+      - reports/${item.profile}/curves/vmi
+      - reports/${item.profile}/experiments/vanishing
+      - reports/${item.profile}/scores/aifgtm
+      - reports/${item.profile}/scores/ens+mi
+      - reports/${item.profile}/scores/gra
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/mig
+      - reports/${item.profile}/scores/ni
+      - reports/${item.profile}/scores/poincare
+      - reports/${item.profile}/scores/rap
+      - reports/${item.profile}/scores/svre
+      - reports/${item.profile}/scores/targeted-ce
+      - reports/${item.profile}/scores/vmi
+      - reports/${item.profile}/scores/vni
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures/chapter_3_2.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/explaining.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/landscape.py
+      - transfer_lib/figures/mechanisms.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/readings.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/workbench.py
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/3.2-optimisers.ipynb: {cache: false}
+
+  figures_3_3:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_3
+    deps:
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/llta
+      - reports/${item.profile}/curves/logit
+      - reports/${item.profile}/experiments/domains
+      - reports/${item.profile}/experiments/frequencies
+      - reports/${item.profile}/experiments/many_steps
+      - reports/${item.profile}/scores/adaea
+      - reports/${item.profile}/scores/bayes
+      - reports/${item.profile}/scores/ens
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/lea2
+      - reports/${item.profile}/scores/llta
+      - reports/${item.profile}/scores/logit
+      - reports/${item.profile}/scores/poincare
+      - reports/${item.profile}/scores/potrip
+      - reports/${item.profile}/scores/rce
+      - reports/${item.profile}/scores/targeted-ce
+      - reports/${item.profile}/scores/targeted-logit
+      - reports/${item.profile}/scores/targeted-rce
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_3_3.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_3_3: {cache: false}
+
+  chapter_3_3:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.3-losses
+    deps:
+      - notebooks/3.3-losses.ipynb
+      - artifacts/${item.profile}/plan/victims.json
+      - reports/${item.profile}/figures/chapter_3_3
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/llta
+      - reports/${item.profile}/curves/logit
+      - reports/${item.profile}/experiments/domains
+      - reports/${item.profile}/experiments/frequencies
+      - reports/${item.profile}/experiments/many_steps
+      - reports/${item.profile}/scores/adaea
+      - reports/${item.profile}/scores/bayes
+      - reports/${item.profile}/scores/ens
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/lea2
+      - reports/${item.profile}/scores/llta
+      - reports/${item.profile}/scores/logit
+      - reports/${item.profile}/scores/poincare
+      - reports/${item.profile}/scores/potrip
+      - reports/${item.profile}/scores/rce
+      - reports/${item.profile}/scores/targeted-ce
+      - reports/${item.profile}/scores/targeted-logit
+      - reports/${item.profile}/scores/targeted-rce
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures/chapter_3_3.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/explaining.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/mechanisms.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/readings.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/workbench.py
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/trainer.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/3.3-losses.ipynb: {cache: false}
+
+  figures_3_4:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_4
+    deps:
+      - reports/${item.profile}/curves/fia
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/mi
+      - reports/${item.profile}/curves/sgm
+      - reports/${item.profile}/experiments/batch_norm
+      - reports/${item.profile}/experiments/interaction
+      - reports/${item.profile}/experiments/mistakes
+      - reports/${item.profile}/scores/aa
+      - reports/${item.profile}/scores/ata
+      - reports/${item.profile}/scores/csgld
+      - reports/${item.profile}/scores/ens
+      - reports/${item.profile}/scores/fda
+      - reports/${item.profile}/scores/fdist
+      - reports/${item.profile}/scores/fdist_multi
+      - reports/${item.profile}/scores/fia
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/ifgsm-from-vit
+      - reports/${item.profile}/scores/ilaf
+      - reports/${item.profile}/scores/ilap
+      - reports/${item.profile}/scores/ir
+      - reports/${item.profile}/scores/lgv
+      - reports/${item.profile}/scores/linbp
+      - reports/${item.profile}/scores/lots
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/naa
+      - reports/${item.profile}/scores/nrdm
+      - reports/${item.profile}/scores/patchout
+      - reports/${item.profile}/scores/pna
+      - reports/${item.profile}/scores/pna_patchout
+      - reports/${item.profile}/scores/se
+      - reports/${item.profile}/scores/setr
+      - reports/${item.profile}/scores/sgm
+      - reports/${item.profile}/scores/tap
+      - reports/${item.profile}/scores/targeted-mi
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_3_4.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_3_4: {cache: false}
+
+  chapter_3_4:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.4-components
+    deps:
+      - notebooks/3.4-components.ipynb
+      - artifacts/${item.profile}/plan/victims.json
+      - reports/${item.profile}/figures/chapter_3_4
+      - reports/${item.profile}/curves/fia
+      - reports/${item.profile}/curves/ifgsm
+      - reports/${item.profile}/curves/mi
+      - reports/${item.profile}/curves/sgm
+      - reports/${item.profile}/experiments/batch_norm
+      - reports/${item.profile}/experiments/interaction
+      - reports/${item.profile}/experiments/mistakes
+      - reports/${item.profile}/scores/aa
+      - reports/${item.profile}/scores/ata
+      - reports/${item.profile}/scores/csgld
+      - reports/${item.profile}/scores/ens
+      - reports/${item.profile}/scores/fda
+      - reports/${item.profile}/scores/fdist
+      - reports/${item.profile}/scores/fdist_multi
+      - reports/${item.profile}/scores/fia
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/ifgsm-from-vit
+      - reports/${item.profile}/scores/ilaf
+      - reports/${item.profile}/scores/ilap
+      - reports/${item.profile}/scores/ir
+      - reports/${item.profile}/scores/lgv
+      - reports/${item.profile}/scores/linbp
+      - reports/${item.profile}/scores/lots
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/naa
+      - reports/${item.profile}/scores/nrdm
+      - reports/${item.profile}/scores/patchout
+      - reports/${item.profile}/scores/pna
+      - reports/${item.profile}/scores/pna_patchout
+      - reports/${item.profile}/scores/se
+      - reports/${item.profile}/scores/setr
+      - reports/${item.profile}/scores/sgm
+      - reports/${item.profile}/scores/tap
+      - reports/${item.profile}/scores/targeted-mi
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures/chapter_3_4.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/explaining.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/mechanisms.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/readings.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/workbench.py
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/trainer.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/3.4-components.ipynb: {cache: false}
+
   summary:
     matrix: *profiles
     cmd:
@@ -246,6 +741,7 @@ stages:
       - python -m transfer_lib.pipeline.figures ${item.profile} overview
     params:
       - attacks
+      - trained_attacks
     deps:
       - reports/${item.profile}/scores
       - transfer_lib/core

@@ -2,41 +2,67 @@
 enabled: [quick]
 
 # Each is a method, methods joined by +, or a variant from below. Every profile runs them all.
-attacks:
-  - noise
-  - fgsm
-  - ifgsm
-  - pgd
-  - dim
-  - tim
-  - sim
-  - mi
-  - ni
-  - vmi
-  - logit
-  - ens
-  - sgm
-  - fia
-  - dim+tim+sim+ni
-  - mi-from-inception
-  - mi-from-efficientnet
-  - mi-from-vit
-  - targeted-logit
+attacks: [
+  noise, fgsm, ifgsm, pgd, dim+tim+sim+ni, mi-from-inception, mi-from-efficientnet, mi-from-vit,
+  dim, tim, sim, rdi, dem, admix, odi, taig, taig-straight,
+  mi, ni, aifgtm, vmi, vni, gra, rap, mig, svre, ens+mi, poincare,
+  logit, rce, llta, adaea, potrip, targeted-ce, targeted-logit, targeted-rce,
+  tap, nrdm, ilap, ilaf, fda, fia, naa, ata, ir, sgm, linbp, ens,
+  ifgsm-from-vit, se, pna, patchout, pna_patchout,
+]
+
+# Attacks that need the training photos. The targeted ones aim at those photos' commonest classes.
+trained_attacks: [
+  atta, rhp, rhp-universal, bayes, lea2, setr, lgv, csgld, aa, lots, fdist, fdist_multi, targeted-mi,
+]
+
+# Attacks that also run at each of a profile's `curve_budgets`.
+curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm]
+
+# Files in transfer_lib/experiments.
+experiments: [vanishing, many_steps, frequencies, domains, interaction, mistakes, batch_norm]
 
 # `surrogates` are roles from the profile's `models`; by default, the first.
 # `options` are any of tl.attack's, or the method's own settings.
 variants:
-  ens: {method: ens, surrogates: [resnet, efficientnet]}
+  taig-straight: {method: taig, options: {path_noise: 0}}
+  rhp-universal: {method: rhp, options: {universal: true}}
+
+  ens: {method: ens, surrogates: &pair [resnet, efficientnet]}
+  ens+mi: {method: ens+mi, surrogates: *pair}
+  svre: {method: svre, surrogates: *pair}
+  adaea: {method: adaea, surrogates: *pair}
+
   mi-from-inception: {method: mi, surrogates: [inception]}
   mi-from-efficientnet: {method: mi, surrogates: [efficientnet]}
   mi-from-vit: {method: mi, surrogates: [vit]}
-  targeted-logit:
-    method: logit+dim+tim+mi
-    targeted: true
-    options: {probability: 0.7, kernel_size: 5}
+  ifgsm-from-vit: {method: ifgsm, surrogates: [vit]}
+  se: {method: se, surrogates: [vit]}
+  setr: {method: setr, surrogates: [vit]}
+  pna: {method: pna, surrogates: [vit]}
+  patchout: {method: patchout, surrogates: [vit]}
+  pna_patchout: {method: pna_patchout, surrogates: [vit]}
 
-# `source` is quick, nips17, or a folder of your own. Every model is a victim.
+  # Five targeted losses on the same views, momentum and step, which is 2/255.
+  targeted-ce:
+    method: dim+tim+mi
+    targeted: true
+    options: &alike {probability: 0.7, kernel_size: 5, step_size: 0.00784313725490196}
+  targeted-logit: {method: logit+dim+tim+mi, targeted: true, options: *alike}
+  targeted-rce: {method: rce+dim+tim+mi, targeted: true, options: *alike}
+  poincare: {method: poincare+dim+tim, targeted: true, options: *alike}
+  potrip: {method: potrip+dim+tim, targeted: true, options: *alike}
+
+  targeted-mi: {method: mi, targeted: true}
+  aa: {method: aa, targeted: true}
+  lots: {method: lots, targeted: true}
+  fdist: {method: fdist, targeted: true}
+  fdist_multi: {method: fdist_multi, targeted: true}
+
+# `data.source` is quick, nips17, or a folder of your own. Every model is a victim.
 # `targeted` overrides `attack` for targeted attacks, which run on the first `count` photos.
+# `training.data.source` is samples, nips17 or a folder. `training.settings` are those of tl.train,
+# and `experiments` those of each experiment, where they differ from the defaults.
 profiles:
   quick:
     data: {source: quick, count: 20, size: 224}
@@ -45,8 +71,30 @@ profiles:
       inception: inception_v3.tv_in1k
       efficientnet: efficientnet_b0.ra_in1k
       vit: vit_small_patch16_224.augreg_in21k_ft_in1k
-    attack: {eps: 16/255, budget: 10, seed: 0}
-    targeted: {budget: 100, count: 8}
+    attack: {eps: 16/255, budget: 20, seed: 0}
+    targeted: {budget: 80, count: 8}
+    curve_budgets: [5, 40]
+    training:
+      data: {source: samples, count: 32}
+      settings:
+        atta: {epochs: 2, batch_size: 8, attack_steps: 2}
+        rhp: {epochs: 4, batch_size: 8, rate: 0.01}
+        bayes: {epochs: 3, batch_size: 8, rate: 0.0005, train_norms: false}
+        lea2: {epochs: 2, batch_size: 8, rate: 0.0002, attack_steps: 2, train_norms: false}
+        setr: {epochs: 1, batch_size: 8}
+        lgv: {epochs: 3, batch_size: 8, rate: 0.0005, train_norms: false}
+        csgld: &langevin
+          {epochs: 2, batch_size: 8, rate: 0.0005, cycles: 3, samples_per_cycle: 2,
+           temperature: 0.01, from_scratch: false, train_norms: false}
+        fdist: {epochs: 8, batch_size: 8, rate: 0.03}
+        fdist_multi: {epochs: 8, batch_size: 8, rate: 0.03}
+    experiments:
+      vanishing: {photos: 8}
+      many_steps: {photos: 8, marks: [10, 20, 50, 150]}
+      interaction: {photos: 16, budget: 12, sets: 4}
+      frequencies: &small {repeats: 3, patches: 960, epochs: 8}
+      domains: *small
+      batch_norm: *small
   standard:
     data: {source: nips17, count: 100, size: 224}
     models:
@@ -59,8 +107,21 @@ profiles:
       swin: swin_tiny_patch4_window7_224.ms_in1k
     attack: {eps: 16/255, budget: 50, seed: 0}
     targeted: {budget: 300, count: 24}
+    curve_budgets: [10, 20, 100]
+    training:
+      data: {source: nips17, skip: 200, count: 400}
+      settings:
+        atta: {epochs: 2, batch_size: 8, attack_steps: 5}
+        rhp: {epochs: 5, batch_size: 8, rate: 0.001}
+        bayes: {epochs: 3, batch_size: 16, rate: 0.0005, train_norms: false}
+        lea2: {epochs: 3, batch_size: 16, rate: 0.0005, attack_steps: 2, train_norms: false}
+        setr: {epochs: 3, batch_size: 16}
+        lgv: {epochs: 3, batch_size: 16, rate: 0.0005, train_norms: false}
+        csgld: {<<: *langevin, batch_size: 16}
+        fdist: {batch_size: 16}
+        fdist_multi: {batch_size: 16}
   paper:
-    # No budget: each single method runs in the combination, and with the settings, of its paper.
+    # Each single method runs in the combination, and with the settings, of its paper.
     as_published: true
     data: {source: nips17, count: 1000, size: 224}
     models:
@@ -73,4 +134,13 @@ profiles:
       swin: swin_tiny_patch4_window7_224.ms_in1k
       vit_base: google/vit-base-patch16-224
     attack: {eps: 16/255, seed: 0}
-    targeted: {count: 1000}
+    targeted: {budget: 300, count: 1000}
+    curve_budgets: [10, 30, 100, 300]
+    training:
+      # Name your copy of ImageNet's training set here.
+      data: {source: imagenet/train}
+    experiments:
+      vanishing: &all {photos: 1000}
+      many_steps: *all
+      interaction: {photos: 1000, budget: 700, sets: 32}
+      mistakes: *all

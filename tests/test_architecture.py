@@ -9,8 +9,8 @@ import transfer_lib as tl
 
 PACKAGE = Path(tl.__file__).parent
 LAYERS = [
-    "core", "data", "models", "engine", "attacks", "registry", "attacking", "evaluation",
-    "figures", "pipeline",
+    "core", "data", "models", "engine", "training", "attacks", "registry", "attacking", "trainer",
+    "evaluation", "experiments", "figures", "pipeline",
 ]  # fmt: skip
 
 

@@ -57,11 +57,10 @@ def main(stage, *pairs):
         _, _, module, *arguments = watch.resolved(command).split()
         sys.argv = [module, *arguments]
         watch.opened.add(Path(runpy.run_module(module, run_name="__main__")["__file__"]))
-    through_the_plan = []
-    if stage == "attack":
-        plan = watch.resolved("artifacts/${item.profile}/plan/attacks/${item.attack}.json")
-        through_the_plan = json.loads(Path(plan).read_text())["sources"]
-    watch.check(through_the_plan)
+    plans = [Path(watch.resolved(each)) for each in watch.stage["deps"] if "/plan/" in each]
+    watch.check(
+        [path for each in plans for path in json.loads(each.read_text()).get("sources", [])]
+    )
 
 
 if __name__ == "__main__":

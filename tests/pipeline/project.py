@@ -17,6 +17,9 @@ ROOT = Path(__file__).parents[2]
 PARAMS = """\
 enabled: [tiny]
 attacks: [ni, blurred]
+trained_attacks: []
+curves: []
+experiments: []
 variants:
   blurred: {method: tim, options: {kernel_size: 3}}
 profiles:
@@ -25,6 +28,9 @@ profiles:
     models: {first: "local-dir:first", second: "local-dir:second"}
     attack: {eps: 8/255, budget: 3, seed: 0}
     targeted: {budget: 4, count: 2}
+    curve_budgets: [1, 2]
+    training: {data: {source: training}, settings: {fdist: {epochs: 1}}}
+    experiments: {mistakes: {levels: [4]}}
   unused:
     data: {source: quick, count: 1, size: 224}
 """
@@ -42,8 +48,9 @@ class Project:
         for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
             shutil.copy(ROOT / name, self.root / name)
         (self.root / "params.yaml").write_text(PARAMS)
-        tl.save_images(self.root / "photos", tiny.images(6))
-        (self.root / "photos" / "transfer-lib.json").unlink()
+        for seed, name in enumerate(("photos", "training")):
+            tl.save_images(self.root / name, tiny.images(6, seed=seed))
+            (self.root / name / "transfer-lib.json").unlink()
         self.save_model("first", seed=0)
         self.save_model("second", seed=1)
         self.run("git", "init", "-q")

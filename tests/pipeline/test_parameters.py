@@ -12,7 +12,8 @@ from transfer_lib.pipeline.plan import plan
 @pytest.fixture
 def params(tmp_path, monkeypatch):
     (tmp_path / "dvc.yaml").touch()
-    (tmp_path / "photos").mkdir()
+    for folder in ("photos", "training", "imagenet/train"):
+        (tmp_path / folder).mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
         "transfer_lib.pipeline.plan.load_model", lambda _: tl.load_model(tiny.linear())
@@ -30,6 +31,12 @@ def params(tmp_path, monkeypatch):
         ("[ni, blurred]", "[ni, 'a;b']", "may hold only"),
         ("method: tim", "method: tim, surrogates: [third]", "first, second"),
         ("source: photos", "source: elsewhere", "quick, nips17 or a folder"),
+        ("[ni, blurred]", "[ni, lgv]", "List it under trained_attacks"),
+        ("[ni, blurred]", "[ni, poincare]", "needs targeted: true"),
+        ("[ni, blurred]", "[ni, ni]", "listed twice"),
+        ("curves: []", "curves: [mi]", "Unknown curve 'mi'"),
+        ("experiments: []", "experiments: [mistake]", "Did you mean 'mistakes'"),
+        ("{fdist: {", "{mi: {", "Unknown key in profiles.tiny.training.settings"),
         ("count: 6", "count: 0", "1 or more"),
         ("  tiny:", "  tiny", "Cannot read params.yaml"),
     ],
@@ -50,7 +57,7 @@ def planned(params, profile):
 
 @pytest.mark.parametrize("profile", ["quick", "standard", "paper"])
 def test_every_profile_plans_every_method(params, profile):
-    assert planned(params, profile).keys() >= {method.id for method in tl.methods()}
+    assert planned(params, profile).keys() >= {method.id for method in tl.methods() if method.parts}
 
 
 def test_the_paper_profile_runs_each_method_as_published(params):

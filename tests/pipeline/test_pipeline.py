@@ -10,8 +10,10 @@ import time
 import pytest
 from ruamel.yaml import YAML
 
+import transfer_lib as tl
 from tests.pipeline import dependencies
 from tests.pipeline.project import ROOT, Project
+from transfer_lib.pipeline.report import Report
 
 TARGET = "summary@tiny"
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
@@ -42,8 +44,45 @@ def test_a_stage_runs_without_dvc_reads_what_it_declares_and_repeats_its_bytes(p
 
 @pytest.mark.parametrize("stage", [name for name in STAGES if name.startswith("figures")])
 def test_a_figure_stage_reads_what_it_declares(project, stage):
-    shutil.copytree(ROOT / "reports/quick/scores", project.root / "reports/quick/scores")
+    shutil.copytree(ROOT / "reports/quick", project.root / "reports/quick")
     check_dependencies(project, stage, "profile=quick")
+
+
+def with_later_stages(project):
+    project.edit("params.yaml", "trained_attacks: []", "trained_attacks: [fdist, aa]")
+    project.edit("params.yaml", "curves: []", "curves: [ni]")
+    project.edit("params.yaml", "experiments: []", "experiments: [mistakes]")
+    aimed = "  fdist: {method: fdist, targeted: true}\n  aa: {method: aa, targeted: true}\n"
+    project.edit("params.yaml", "profiles:", aimed + "profiles:")
+    project.edit("params.yaml", "budget: 4", "budget: 12")
+    project.run("python", "-m", "transfer_lib.pipeline.plan", "tiny")
+
+
+@pytest.mark.parametrize("name", ["fdist", "aa"])
+def test_a_trained_attack_aims_at_classes_that_the_training_photos_have(project, name):
+    with_later_stages(project)
+    for stage in ("train", "trained_attack"):
+        check_dependencies(project, stage, "profile=tiny", f"attack={name}")
+    model = tl.load_model(f"local-dir:{project.root / 'first'}")
+    seen = tl.predict(model, tl.load_images(project.root / "training")).argmax(1)
+    record = tl.record_of(tl.load_images(project.root / "artifacts/tiny/adversarial" / name))
+    assert set(record["target"]) <= set(seen.tolist())
+
+
+def test_training_on_a_reported_photo_is_refused(project):
+    shutil.copy(min((project.root / "photos").iterdir()), project.root / "training" / "copy.png")
+    with_later_stages(project)
+    with pytest.raises(AssertionError, match="1 training photos are also reported on"):
+        project.run("python", "-m", "transfer_lib.pipeline.train", "tiny", "fdist")
+
+
+def test_a_curve_and_an_experiment_read_what_they_declare(project, monkeypatch):
+    with_later_stages(project)
+    check_dependencies(project, "curve", "profile=tiny", "attack=ni")
+    check_dependencies(project, "experiment", "profile=tiny", "name=mistakes")
+    monkeypatch.chdir(project.root)
+    assert Report("tiny").curves("ni")["passes"].tolist() == [1, 2, 3]
+    assert Report("tiny").experiment("mistakes")["value"].sum() == pytest.approx(1, abs=1e-4)
 
 
 def test_an_undeclared_import_is_caught(project):

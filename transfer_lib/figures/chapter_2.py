@@ -6,7 +6,7 @@ from transfer_lib.figures.definitions import alphas, definitions, ranks
 RIVALS = ("noise", "fgsm", "ifgsm", "mi", "fia", "dim+tim+sim+ni")
 
 CHARTS = {
-    "definitions": (definitions, RIVALS),
-    "ranks": (ranks, ("noise", "ifgsm", "mi", "fia", "dim+tim+sim+ni")),
-    "alphas": (alphas, SURROGATES),
+    "definitions": (definitions, "results", RIVALS),
+    "ranks": (ranks, "results", ("noise", "ifgsm", "mi", "fia", "dim+tim+sim+ni")),
+    "alphas": (alphas, "results", SURROGATES),
 }

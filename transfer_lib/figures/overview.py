@@ -2,4 +2,4 @@
 
 from transfer_lib.figures.rates import leaderboard
 
-CHARTS = {"leaderboard": (leaderboard, ())}
+CHARTS = {"leaderboard": (leaderboard, "results", ())}

@@ -21,10 +21,10 @@ def leaderboard(results: Results) -> Figure:
     means = means.loc[[name for name in means.index if results.records[name]["target"] is None]]
     means = means.sort_values("success", kind="stable")
     families = [family(results.records[name]) for name in means.index]
-    figure = Figure((8.5, 1.6 + 0.28 * len(means)))
+    figure = Figure((8.5, 1.6 + 0.22 * len(means)))
     axes = figure.subplots()
     bars(axes, means, "success", range(len(means)), color=[FAMILIES[each] for each in families])
-    axes.set_yticks(range(len(means)), [_with_cost(name, row) for name, row in means.iterrows()])
+    axes.set_yticks(range(len(means)), [with_cost(name, row) for name, row in means.iterrows()])
     axes.set(xlabel=f"{SUCCESS}\n(mean over unseen victims, 95% interval)", xlim=(0, 100))
     axes.margins(y=0.02)
     handles = [Patch(color=FAMILIES[name], label=name) for name in FAMILIES if name in families]
@@ -80,7 +80,7 @@ def by_victim(results: Results) -> Figure:
         bars(axes, rows, "success", range(len(rows)), color=colours)
         axes.set(title=short_name(str(victim)), xlim=(0, 100), xticks=[0, 50, 100])
         axes.set_yticks(
-            range(len(rows)), [_with_cost(row["attack"], row) for _, row in rows.iterrows()]
+            range(len(rows)), [with_cost(row["attack"], row) for _, row in rows.iterrows()]
         )
     panels[0].invert_yaxis()
     figure.supxlabel(f"{SUCCESS} (95% interval)", fontsize=10)
@@ -94,6 +94,6 @@ def bars(axes: Axes, table: pd.DataFrame, rate: str, positions: Any, **style: An
     axes.barh(positions, value, xerr=errors, error_kw={"linewidth": 1}, **style)
 
 
-def _with_cost(name: object, row: "pd.Series[Any]") -> str:
+def with_cost(name: object, row: "pd.Series[Any]") -> str:
     over = ", over budget" if row["over_budget"] else ""
     return f"{name} ({row['passes']:g} pass{'es' * (row['passes'] != 1)}{over})"

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib.style
 import seaborn
@@ -25,6 +25,9 @@ FAMILIES = {
     "composition": "#D55E00",
 }
 _FAMILY_OF_SECTION = dict(zip(("2.3", "3", "3.1", "3.2", "3.3", "3.4"), FAMILIES, strict=False))
+
+# For lines that are not families. The first, a grey, is for a baseline.
+SERIES = ("#555555", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 _THEME = seaborn.axes_style("ticks") | {
     "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, so it is the same everywhere
@@ -52,14 +55,17 @@ def short_name(model: str) -> str:
     return model.rpartition("/")[2].partition(".")[0].partition("_patch")[0].partition("-patch")[0]
 
 
-def drawn(draw: Callable[P, Figure]) -> Callable[P, Picture]:
-    """Draw in our theme, whatever the caller's settings, and give PNG bytes that repeat."""
+def drawn(draw: Callable[P, Figure], photos: bool = False) -> Callable[P, Picture]:
+    """Draw in our theme, whatever the caller's settings, and give bytes that repeat."""
+    encoding: dict[str, Any] = {"format": "png", "metadata": {"Software": None}}
+    if photos:
+        encoding = {"format": "jpeg", "pil_kwargs": {"quality": 88, "subsampling": 0}}
 
     @wraps(draw)
     def to_picture(*args: P.args, **kwargs: P.kwargs) -> Picture:
-        png = io.BytesIO()
+        file = io.BytesIO()
         with matplotlib.style.context(["default", _THEME]):
-            draw(*args, **kwargs).savefig(png, format="png", dpi=110, metadata={"Software": None})
-        return Picture(draw.__name__, png.getvalue())
+            draw(*args, **kwargs).savefig(file, dpi=110, **encoding)
+        return Picture(draw.__name__, file.getvalue())
 
     return to_picture

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import groupby
 
-from transfer_lib.engine.recipe import Method
+from transfer_lib.engine.recipe import Method, Recipe, as_recipe
 from transfer_lib.registry import methods
 
 _SECTIONS = {
@@ -37,7 +37,9 @@ def _entry(method: Method) -> str:
         "In its paper": ""
         if as_published
         else f"`{method.paper_recipe}` {_listed(method.paper_settings)}".strip(),
+        "Training": _listed(as_recipe(method.training).settings) if method.training else "",
         "Needs": method.needs,
+        "Goal": "" if method.goal == "any" else f"{method.goal} only",
         "Under a budget": method.budget_rule,
         "Ours": f"{method.fidelity.capitalize()}. {method.note}".strip(),
         "Erratum": method.erratum,
@@ -47,6 +49,7 @@ def _entry(method: Method) -> str:
 
 
 def _listed(settings: Mapping[str, object]) -> str:
+    settings = {key: None if isinstance(v, Recipe) else v for key, v in settings.items()}
     shown = {key: f"{v:.4g}" if isinstance(v, float) else repr(v) for key, v in settings.items()}
     return ", ".join(f"`{key}={value}`" for key, value in shown.items())
 

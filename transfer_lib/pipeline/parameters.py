@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +10,41 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from transfer_lib.core.errors import InputError, require, unknown
+from transfer_lib.registry import methods
 
 # Options of `attack` that a profile or a variant may set. Any other key is a method's setting.
 OPTIONS = ("eps", "norm", "budget", "steps", "step_size", "seed", "precision", "batch_size")
 
+_LISTS = ("attacks", "trained_attacks", "curves", "experiments")
+_EXPERIMENTS = sorted(path.stem for path in Path(__file__).parents[1].glob("experiments/[a-z]*.py"))
 _NAME = re.compile(r"[a-z0-9][a-z0-9_+-]*")
 
 
-def read_parameters(path: Path, profile: str) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The profile, and each attack's variant by name."""
+@dataclass(frozen=True)
+class Parameters:
+    profile: dict[str, Any]
+    variants: dict[str, dict[str, Any]]  # of every attack, by name
+    trained: list[str]
+    curves: list[str]
+    experiments: list[str]
+
+
+def read_parameters(path: Path, profile: str) -> Parameters:
     try:
         # The parser that DVC uses, so that both read the same values.
         content = YAML(typ="safe").load(path)
     except YAMLError as error:
         raise InputError(f"Cannot read {path.name}: {error}") from error
-    _check_keys(content, path.name, ("enabled", "attacks", "variants", "profiles"))
+    _check_keys(content, path.name, ("enabled", *_LISTS, "variants", "profiles"))
+    for key in _LISTS:
+        require(isinstance(content[key], list), f"{key} must be a list; for none, write [].")
+    attacks, trained, curves, experiments = (content[key] for key in _LISTS)
     if profile not in content["profiles"]:
         raise unknown("profile", profile, content["profiles"])
 
     chosen, where = content["profiles"][profile], f"profiles.{profile}"
-    _check_keys(chosen, where, ("data", "models", "attack", "targeted"), ["as_published"])
+    optional = ("as_published", "training", "curve_budgets", "experiments")
+    _check_keys(chosen, where, ("data", "models", "attack", "targeted"), optional)
     _check_keys(chosen["data"], f"{where}.data", ("source", "count", "size"))
     _check_keys(chosen["attack"], f"{where}.attack", (), OPTIONS)
     _check_keys(chosen["targeted"], f"{where}.targeted", (), ("count", *OPTIONS))
@@ -36,9 +52,25 @@ def read_parameters(path: Path, profile: str) -> tuple[dict[str, Any], dict[str,
     for part in ("data", "targeted"):
         count = chosen[part].get("count", 1)
         require(type(count) is int and count > 0, f"{where}.{part}.count must be 1 or more.")
+    _check_keys(chosen.get("experiments", {}), f"{where}.experiments", (), _EXPERIMENTS)
+    budgets = chosen.get("curve_budgets", [])
+    require(
+        isinstance(budgets, list) and all(type(each) is int and each > 0 for each in budgets),
+        f"{where}.curve_budgets must be a list of whole numbers of passes.",
+    )
+    if "training" in chosen:
+        _check_training(chosen["training"], f"{where}.training")
+    for what, names, known in (
+        ("experiment", experiments, _EXPERIMENTS),
+        ("curve", curves, attacks),
+    ):
+        for name in names:
+            if name not in known:
+                raise unknown(what, name, known)
 
-    variants = {}
-    for name in content["attacks"]:
+    variants: dict[str, dict[str, Any]] = {}
+    for name in [*attacks, *trained]:
+        require(name not in variants, f"The attack {name} is listed twice.")
         require(
             _NAME.fullmatch(str(name)),
             f"The attack name {name!r} may hold only lower-case letters, digits, +, - and _.",
@@ -46,7 +78,17 @@ def read_parameters(path: Path, profile: str) -> tuple[dict[str, Any], dict[str,
         variant = (content["variants"] or {}).get(name, {"method": name})
         _check_keys(variant, f"variants.{name}", ["method"], ("surrogates", "targeted", "options"))
         variants[name] = variant
-    return chosen, variants
+    return Parameters(chosen, variants, trained, curves, experiments)
+
+
+def _check_training(training: dict[str, Any], where: str) -> None:
+    _check_keys(training, where, ["data"], ["settings"])
+    _check_keys(training["data"], f"{where}.data", ["source"], ("skip", "count"))
+    for key, least in (("skip", 0), ("count", 1)):
+        value = training["data"].get(key, least)
+        require(type(value) is int and value >= least, f"{where}.data.{key} is {least} or more.")
+    trainable = [each.id for each in methods() if each.training]
+    _check_keys(training.get("settings", {}), f"{where}.settings", (), trainable)
 
 
 def _check_keys(

@@ -5,6 +5,10 @@ runs and puts those in one small file per stage. Only a stage whose file changed
 """
 
 import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,85 +19,174 @@ from transfer_lib.core.errors import require, unknown
 from transfer_lib.core.files import clear, whole, write_json
 from transfer_lib.core.pixels import as_size
 from transfer_lib.core.provenance import versions
-from transfer_lib.engine.constraints import constraint_for
+from transfer_lib.engine.constraints import Constraint, constraint_for
+from transfer_lib.engine.recipe import as_recipe
 from transfer_lib.engine.request import Request
+from transfer_lib.engine.settings import plain
 from transfer_lib.models.loading import load_model
 from transfer_lib.pipeline.layout import Layout, run_stage
-from transfer_lib.pipeline.parameters import OPTIONS, read_parameters
+from transfer_lib.pipeline.parameters import OPTIONS, Parameters, read_parameters
+from transfer_lib.pipeline.planned import Plan
 from transfer_lib.pipeline.sources import method_sources
 from transfer_lib.registry import built_in_modules, method, method_ids, recipe_for
+from transfer_lib.trainer import configured_training
 
 
 def plan(profile: str) -> None:
     """Check params.yaml, and resolve it for one profile."""
     layout = Layout(profile)
-    chosen, variants = read_parameters(layout.root / "params.yaml", profile)
-    attacks = {name: _attack(variant, chosen) for name, variant in variants.items()}
-    models = {
-        role: {"source": source, "identity": load_model(source).identity()}
-        for role, source in chosen["models"].items()
-    }
-    device = runtime.choose_device()
-    machine = {"device": runtime.describe_device(device), "versions": versions()}
-    control = {
-        key: chosen["attack"].get(key, getattr(Request, key)) for key in ("norm", "eps", "seed")
-    }
-
-    with whole(clear(layout.artifacts / "plan")) as draft:
-        (draft / "attacks").mkdir(parents=True)
-        write_json(draft / "data.json", _data(chosen["data"], layout.root))
-        write_json(draft / "victims.json", {"victims": list(models.values())} | machine)
-        write_json(draft / "control.json", control)
-        for name, attack in attacks.items():
-            options = attack["options"]
-            options["precision"] = runtime.choose_precision(
-                options.get("precision", "auto"), device
-            )
-            attack["surrogates"] = [models[role] for role in attack["surrogates"]]
-            write_json(draft / "attacks" / f"{name}.json", attack | machine)
-
-
-def _data(data: dict[str, Any], root: Path) -> dict[str, Any]:
-    files = hashlib.sha256()
-    if data["source"] not in ("quick", "nips17"):
-        folder = root / Path(data["source"]).expanduser()
-        require(folder.is_dir(), f"data.source is quick, nips17 or a folder, not {data['source']}.")
-        for path in sorted(folder.rglob("*")):
-            if path.is_file():
-                files.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
-    return data | {"files": files.hexdigest(), "pillow": versions()["pillow"]}
-
-
-def _attack(variant: dict[str, Any], profile: dict[str, Any]) -> dict[str, Any]:
-    joined, targeted = variant["method"], bool(variant.get("targeted"))
-    options = profile["attack"] | (profile["targeted"] if targeted else {})
-    if profile.get("as_published") and len(method_ids(joined)) == 1:
-        record = method(joined)
-        joined, options = record.paper_recipe, options | dict(record.paper_settings)
-    own = variant.get("options", {})
-    if "steps" in own:
-        options.pop("budget", None)
-    options |= own
-    count = options.pop("count", None)
-    settings = {key: options.pop(key) for key in list(options) if key not in OPTIONS}
-
-    roles = variant.get("surrogates", list(profile["models"])[:1])
-    for role in roles:
-        if role not in profile["models"]:
-            raise unknown("surrogate", role, profile["models"])
     # A mistake should show now, not after the stages before it have run for hours.
-    request = Request(**options, settings=settings)
-    request.fitted(recipe_for(joined), len(roles))
-    constraint_for(request.norm, request.eps, torch.empty(1, 3, *as_size(profile["data"]["size"])))
-    return {
-        "method": joined,
-        "surrogates": roles,
-        "targeted": targeted,
-        "count": count,
-        "options": options,
-        "settings": settings,
-        "sources": method_sources(built_in_modules()[name] for name in method_ids(joined)),
-    }
+    files = dict(_Planner(read_parameters(layout.root / "params.yaml", profile), layout.root))
+    with whole(clear(layout.artifacts / "plan")) as draft:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            write_json(draft / f"{name}.json", content)
+
+
+@dataclass(frozen=True)
+class _Planner:
+    parameters: Parameters
+    root: Path
+
+    def __iter__(self) -> Iterator[tuple[str, Plan]]:
+        given, profile = self.parameters, self.parameters.profile
+        device = runtime.describe_device(runtime.choose_device())
+        machine = {"device": device, "versions": versions()}
+        yield "data", self._data(profile["data"], "data", "quick")
+        yield "control", {key: self._option(key) for key in ("norm", "eps", "seed")}
+        for name, variant in given.variants.items():
+            attack = self._attack(name, variant)
+            yield f"attacks/{name}", attack | machine
+            if attack["trained"]:
+                yield f"training/{name}", self._training(attack) | machine
+            if name in given.curves:
+                budgets = profile.get("curve_budgets")
+                require(budgets, "curves needs curve_budgets in the profile, such as [5, 50].")
+                yield f"curves/{name}", attack | {"budgets": budgets} | machine
+        for name in given.experiments:
+            yield f"experiments/{name}", self._experiment(name) | machine
+        yield "victims", {"victims": list(self._models.values())} | machine
+
+    @cached_property
+    def _models(self) -> dict[str, Plan]:
+        return {
+            role: {"source": source, "identity": load_model(source).identity()}
+            for role, source in self.parameters.profile["models"].items()
+        }
+
+    @cached_property
+    def _training_data(self) -> Plan:
+        profile = self.parameters.profile
+        require("training" in profile, "trained_attacks needs the key training in the profile.")
+        data = profile["training"]["data"] | {"size": profile["data"]["size"]}
+        return self._data(data, "training.data", "samples")
+
+    def _option(self, key: str) -> Any:
+        return self.parameters.profile["attack"].get(key, getattr(Request, key))
+
+    def _ball(self, norm: str, eps: float | str | None) -> Constraint:
+        size = as_size(self.parameters.profile["data"]["size"])
+        return constraint_for(norm, eps, torch.empty(1, 3, *size))
+
+    def _data(self, data: Plan, where: str, shipped: str) -> Plan:
+        files = hashlib.sha256()
+        if data["source"] not in (shipped, "nips17"):
+            folder = self.root / Path(data["source"]).expanduser()
+            require(
+                folder.is_dir(),
+                f"{where}.source is {shipped}, nips17 or a folder, not {data['source']}.",
+            )
+            for path in sorted(folder.rglob("*")):
+                if path.is_file():
+                    files.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
+        return data | {"files": files.hexdigest(), "pillow": versions()["pillow"]}
+
+    def _attack(self, name: str, variant: Plan) -> Plan:
+        profile, trained = self.parameters.profile, name in self.parameters.trained
+        joined, targeted = variant["method"], bool(variant.get("targeted"))
+        options = profile["attack"] | (profile["targeted"] if targeted else {})
+        if profile.get("as_published") and len(method_ids(joined)) == 1:
+            record = method(joined)
+            joined, options = record.paper_recipe, options | dict(record.paper_settings)
+        own = variant.get("options", {})
+        if "steps" in own:
+            options.pop("budget", None)
+        options |= own
+        options["precision"] = _precision(options.get("precision", "auto"))
+        count = options.pop("count", None)
+        settings = {key: options.pop(key) for key in list(options) if key not in OPTIONS}
+
+        roles = variant.get("surrogates", list(profile["models"])[:1])
+        for role in roles:
+            if role not in profile["models"]:
+                raise unknown("surrogate", role, profile["models"])
+        request = Request(**options, settings=settings)
+        recipe = request.fitted(recipe_for(joined), len(roles)).recipe
+        self._ball(request.norm, request.eps)
+        require(
+            trained or not {"trained", "guides"} & recipe.settings.keys(),
+            f"{name} needs training photos. List it under trained_attacks.",
+        )
+        wrong_goal = "untargeted" if targeted else "targeted"
+        require(
+            all(part.goal != wrong_goal for part in recipe.parts),
+            f"{name} is {wrong_goal}. Its variant needs targeted: {str(not targeted).lower()}.",
+        )
+        return {
+            "method": joined,
+            "surrogates": [self._models[role] for role in roles],
+            "targeted": targeted,
+            "trained": trained,
+            "count": count,
+            "options": options,
+            "settings": settings,
+            "sources": method_sources(built_in_modules()[each] for each in method_ids(joined)),
+        }
+
+    def _training(self, attack: Plan) -> Plan:
+        data, given = self._training_data, self.parameters.profile["training"].get("settings", {})
+        name = next((each for each in method_ids(attack["method"]) if method(each).training), None)
+        settings = given.get(name, {})
+        known = configured_training(method(name), settings).settings if name else {}
+        return {
+            "method": name,
+            "surrogate": attack["surrogates"][0],
+            "data": data,
+            "targeted": attack["targeted"],
+            "count": attack["count"],
+            "takes_classes": "classes" in known,
+            "takes_guides": "guides" in recipe_for(attack["method"]).settings,
+            "options": {"seed": self._option("seed"), "precision": attack["options"]["precision"]},
+            "settings": settings,
+            "sources": method_sources([built_in_modules()[name]] if name else []),
+        }
+
+    def _experiment(self, name: str) -> Plan:
+        module = f"transfer_lib.experiments.{name}"
+        changes = self.parameters.profile.get("experiments", {}).get(name, {})
+        settings = as_recipe(import_module(module).EXPERIMENT).configure(changes).settings
+        on_photos, ball = (
+            "photos" in settings,
+            self._ball(self._option("norm"), self._option("eps")),
+        )
+        require(
+            not on_photos or (ball.norm == "linf" and len(self._models) > 1),
+            f"The experiment {name} needs norm: linf, and two models or more.",
+        )
+        return {
+            "settings": plain(settings),
+            "models": list(self._models.values()) if on_photos else [],
+            "options": {
+                "eps": ball.eps if on_photos else None,
+                "seed": self._option("seed"),
+                "precision": _precision(self._option("precision")) if on_photos else "float32",
+            },
+            "sources": method_sources([module]),
+        }
+
+
+def _precision(wanted: str) -> str:
+    return runtime.choose_precision(wanted, runtime.choose_device())
 
 
 if __name__ == "__main__":

@@ -2,8 +2,11 @@
 
 import hashlib
 
+import pandas as pd
 from ruamel.yaml import YAML
 
+from transfer_lib.core.files import read_json
+from transfer_lib.core.provenance import check_format
 from transfer_lib.evaluation.results import Results
 from transfer_lib.evaluation.score_files import read_scores
 from transfer_lib.figures.picture import Picture
@@ -13,8 +16,27 @@ from transfer_lib.pipeline.layout import Layout
 class Report(Layout):
     def results(self, *attacks: str) -> Results:
         """The scores of the named attacks, or of all that params.yaml lists."""
-        names = attacks or YAML(typ="safe").load(self.root / "params.yaml")["attacks"]
+        names = list(attacks)
+        if not names:
+            listed = YAML(typ="safe").load(self.root / "params.yaml")
+            names = [*listed["attacks"], *listed["trained_attacks"]]
         return read_scores(self.made(self.reports / "scores" / name) for name in names)
+
+    def curves(self, *attacks: str) -> pd.DataFrame:
+        """`Results.means` of each attack at every budget, in order of cost."""
+        tables = []
+        for name in attacks:
+            others = sorted(self.made(self.reports / "curves" / name).iterdir())
+            results = read_scores([self.made(self.reports / "scores" / name), *others])
+            tables.append(results.means().assign(attack=name).sort_values("passes"))
+        return pd.concat(tables, ignore_index=True)
+
+    def experiment(self, name: str) -> pd.DataFrame:
+        """An experiment's points, with its record in `.attrs`."""
+        folder = self.made(self.reports / "experiments" / name)
+        points = pd.read_csv(folder / "points.csv")
+        points.attrs.update(check_format(read_json(folder / "record.json"), folder))
+        return points
 
     def chart(self, name: str) -> Picture:
         """A stored chart, such as "chapter_1/heat-map"."""

@@ -3,26 +3,33 @@
 import ast
 import hashlib
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
-_METHODS = "transfer_lib.attacks."
+_OURS = "transfer_lib."
 
 
 def method_sources(modules: Iterable[str]) -> dict[str, str]:
-    """By path, the hash of each module and of every file under attacks/ that it imports."""
+    """By path, the hash of each module and of every file of ours that it imports."""
     pending, hashes = list(modules), {}
     while pending:
         name = pending.pop().replace(".", "/") + ".py"
         path = _PACKAGE.parent / name
         if name in hashes or not path.exists():
             continue
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        # Of the syntax tree, so that comments and layout rerun nothing.
-        hashes[name] = hashlib.sha256(ast.unparse(tree).encode()).hexdigest()
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                parent = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-                imported = [*parent, *(".".join([*parent, alias.name]) for alias in node.names)]
-                pending += [each for each in imported if each.startswith(_METHODS)]
+        hashes[name], imported = _read(path)
+        pending += imported
     return dict(sorted(hashes.items()))
+
+
+@cache
+def _read(path: Path) -> tuple[str, list[str]]:
+    tree, imported = ast.parse(path.read_text(encoding="utf-8")), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            parent = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+            imported += [*parent, *(".".join([*parent, alias.name]) for alias in node.names)]
+    # Of the syntax tree, so that comments and layout rerun nothing.
+    digest = hashlib.sha256(ast.unparse(tree).encode()).hexdigest()
+    return digest, [each for each in imported if each.startswith(_OURS)]
