@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any
 
 import pandas as pd
 import timm
@@ -15,6 +14,7 @@ from timm.models._hub import save_for_hf
 from torch import Tensor, nn
 
 import transfer_lib as tl
+from benchmarks.needs import arguments_for
 from benchmarks.peers import PEERS
 from benchmarks.report import report
 from benchmarks.speed import compare
@@ -38,13 +38,25 @@ def network(name: str) -> nn.Module:
 
 
 def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
-    pool = [network("resnet18"), network("resnet18"), network("vit_tiny_patch16_224")]
+    """Each method twice, with its training if it has one."""
+    vit = network("vit_tiny_patch16_224")
+    cnns = [network("resnet18"), vit]
+
+    def run(method: tl.Method, precision: str) -> Tensor:
+        if method.own_call:
+            drawer = nn.Sequential(nn.Upsample(scale_factor=2), nn.Sigmoid())
+            mask, latents = torch.ones(224, 224, dtype=torch.bool), images[..., :16, :16]
+            patched: Tensor = method.own_call(
+                drawer, cnns[0], images, mask, latents, steps=2, device=device
+            )
+            return patched
+        arguments = arguments_for(method, cnns, vit, images, precision=precision, device=device)
+        with warnings.catch_warnings(action="ignore"):  # some cannot fit so small a budget
+            return tl.attack(method, budget=4, **arguments)
+
     for method in tl.methods():
-        surrogates = pool if method.needs == "an ensemble" else pool[:1]
         for precision in LEAST_COSINE:
-            options: dict[str, Any] = {"budget": 4, "precision": precision, "device": device}
-            with warnings.catch_warnings(action="ignore"):  # some cannot fit so small a budget
-                first, second = (tl.attack(method, surrogates, images, **options) for _ in range(2))
+            first, second = run(method, precision), run(method, precision)
             same = torch.equal(first, second) and not torch.equal(first, images)
             yield f"{method.id} repeats in {precision}", "", same
 

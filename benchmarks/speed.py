@@ -1,11 +1,11 @@
-"""Our whole `tl.attack` call beside each peer at its best batch size, in one run."""
+"""Our whole `tl.attack` call for `mi`, beside each peer at its best batch size, in one run."""
 
 import argparse
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from benchmarks.peers import PEERS, WORK
+from benchmarks.peers import PEERS, RESNET, VIT, WORK
 from benchmarks.report import report
 from benchmarks.timing import Job, Timer, timer
 from transfer_lib.core.runtime import choose_device, choose_precision
@@ -35,17 +35,15 @@ def _rows(job: Job, peers: Sequence[str], timed: Timer) -> Iterator[dict[str, ob
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--method", nargs="+", choices=WORK, default=["mi"])
     parser.add_argument("--model", nargs="+", help="timm names; with these, nothing is stored")
     parser.add_argument("--images", type=int, default=16)
     arguments = parser.parse_args()
     device = choose_device().type
     sizes = sorted({min(2**power, arguments.images) for power in range(1, 9)})
-    models = arguments.model or ["resnet50.tv_in1k", "vit_small_patch16_224.augreg_in21k_ft_in1k"]
+    models = arguments.model or [RESNET, VIT]
     jobs = [
-        Job(method, model, device, arguments.images, steps=10, repeats=3, batch_sizes=sizes)
+        Job("mi", model, device, arguments.images, steps=10, repeats=3, batch_sizes=sizes)
         for model in models
-        for method in arguments.method
     ]
     report(f"speed-{device}", compare(jobs), store=arguments == parser.parse_args([]))
 
