@@ -76,6 +76,11 @@ stages:
       - transfer_lib/__init__.pyi
       - transfer_lib/attacking.py
       - transfer_lib/attacks/baselines/fgsm.py
+      - transfer_lib/attacks/baselines/ifgsm.py
+      - transfer_lib/attacks/baselines/noise.py
+      - transfer_lib/attacks/components/_features.py
+      - transfer_lib/attacks/components/fia.py
+      - transfer_lib/attacks/optimisers/mi.py
       - transfer_lib/core
       - transfer_lib/data
       - transfer_lib/engine
