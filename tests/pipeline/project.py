@@ -30,7 +30,7 @@ profiles:
     targeted: {budget: 4, count: 2}
     curve_budgets: [1, 2]
     training: {data: {source: training}, settings: {fdist: {epochs: 1}}}
-    experiments: {mistakes: {levels: [4]}}
+    experiments: {mistakes: {levels: [96]}}
   unused:
     data: {source: quick, count: 1, size: 224}
 """

@@ -64,4 +64,4 @@ def test_the_paper_profile_runs_each_method_as_published(params):
     attacks = planned(params, "paper")
     assert attacks["tim"]["method"] == "dim+tim+mi"
     assert attacks["dim"]["options"]["steps"] == 20
-    assert not any("budget" in attack["options"] for attack in attacks.values())
+    assert all(("budget" in each["options"]) == each["targeted"] for each in attacks.values())

@@ -77,12 +77,13 @@ def test_training_on_a_reported_photo_is_refused(project):
 
 
 def test_a_curve_and_an_experiment_read_what_they_declare(project, monkeypatch):
+    project.save_model("second", seed=0)  # a twin, which makes only the same mistakes
     with_later_stages(project)
     check_dependencies(project, "curve", "profile=tiny", "attack=ni")
     check_dependencies(project, "experiment", "profile=tiny", "name=mistakes")
     monkeypatch.chdir(project.root)
     assert Report("tiny").curves("ni")["passes"].tolist() == [1, 2, 3]
-    assert Report("tiny").experiment("mistakes")["value"].sum() == pytest.approx(1, abs=1e-4)
+    assert Report("tiny").experiment("mistakes")["value"].tolist() == [0, 1, 0]
 
 
 def test_an_undeclared_import_is_caught(project):
