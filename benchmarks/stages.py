@@ -23,7 +23,8 @@ def scratch_project(attack: str, data: dict[str, Any], model: str, budget: int) 
         "attack": {"budget": budget},
         "targeted": {},
     }
-    params = {"enabled": [], "attacks": [attack], "variants": {}, "profiles": {PROFILE: profile}}
+    params: dict[str, Any] = {"attacks": [attack], "variants": {}, "profiles": {PROFILE: profile}}
+    params |= {key: [] for key in ("enabled", "trained_attacks", "curves", "experiments")}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "dvc.yaml").touch()
         Path(folder, "params.yaml").write_text(json.dumps(params))
