@@ -1,6 +1,8 @@
 # `dvc repro` runs every stage for each profile under `enabled` in params.yaml.
-# A stage's `deps` list the code that it imports; tests/pipeline checks that they do.
-# The code of each method, the weights and the package versions reach a stage through `plan`.
+# A stage's `deps` cover the code that it imports; tests/pipeline checks that they do.
+# plan/code/<stage>.json holds a hash of each such file. DVC rewrites all of dvc.lock after every
+# stage, so listing those files here, for each attack, would add minutes to a run.
+# The code of each method, the weights and the package versions also come through `plan`.
 
 metrics:
   - reports/quick/metrics.json
@@ -107,6 +109,7 @@ stages:
     params:
       - attacks
       - trained_attacks
+      - generators
       - curves
       - experiments
       - variants
@@ -127,6 +130,7 @@ stages:
       - transfer_lib/data
       - transfer_lib/pipeline/data.py
       - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/photos.py
     outs:
       - artifacts/${item.profile}/clean
 
@@ -135,19 +139,9 @@ stages:
     cmd: python -m transfer_lib.pipeline.baseline ${item.profile}
     deps:
       - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/code/baseline.json
       - artifacts/${item.profile}/plan/control.json
       - artifacts/${item.profile}/plan/victims.json
-      - transfer_lib/core
-      - transfer_lib/data/decoding.py
-      - transfer_lib/data/imageset.py
-      - transfer_lib/data/storage.py
-      - transfer_lib/engine/constraints.py
-      - transfer_lib/engine/randomness.py
-      - transfer_lib/evaluation/examples.py
-      - transfer_lib/evaluation/victims.py
-      - transfer_lib/models
-      - transfer_lib/pipeline/baseline.py
-      - transfer_lib/pipeline/layout.py
     outs:
       - artifacts/${item.profile}/baseline.safetensors
 
@@ -159,16 +153,7 @@ stages:
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/attacks/${item.attack}.json
-      - transfer_lib/core
-      - transfer_lib/data/decoding.py
-      - transfer_lib/data/imageset.py
-      - transfer_lib/data/storage.py
-      - transfer_lib/engine
-      - transfer_lib/models
-      - transfer_lib/pipeline/attack.py
-      - transfer_lib/pipeline/layout.py
-      - transfer_lib/pipeline/planned.py
-      - transfer_lib/registry.py
+      - artifacts/${item.profile}/plan/code/attack.json
     outs:
       - artifacts/${item.profile}/adversarial/${item.attack}
 
@@ -179,45 +164,20 @@ stages:
       - artifacts/${item.profile}/adversarial/${item.attack}
       - artifacts/${item.profile}/baseline.safetensors
       - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/code/score.json
       - artifacts/${item.profile}/plan/victims.json
-      - transfer_lib/core
-      - transfer_lib/data/decoding.py
-      - transfer_lib/data/imageset.py
-      - transfer_lib/data/storage.py
-      - transfer_lib/engine/constraints.py
-      - transfer_lib/engine/randomness.py
-      - transfer_lib/evaluation/examples.py
-      - transfer_lib/evaluation/metrics.py
-      - transfer_lib/evaluation/results.py
-      - transfer_lib/evaluation/score_files.py
-      - transfer_lib/evaluation/scoring.py
-      - transfer_lib/evaluation/statistics.py
-      - transfer_lib/evaluation/victims.py
-      - transfer_lib/models
-      - transfer_lib/pipeline/layout.py
-      - transfer_lib/pipeline/score.py
     outs:
       - reports/${item.profile}/scores/${item.attack}: {cache: false}
 
-  train:
+  train: &train
     matrix: &trained
       profile: ${enabled}
       attack: ${trained_attacks}
     cmd: python -m transfer_lib.pipeline.train ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/code/train.json
       - artifacts/${item.profile}/plan/training/${item.attack}.json
-      - transfer_lib/core
-      - transfer_lib/data
-      - transfer_lib/engine
-      - transfer_lib/models
-      - transfer_lib/pipeline/layout.py
-      - transfer_lib/pipeline/planned.py
-      - transfer_lib/pipeline/train.py
-      - transfer_lib/registry.py
-      - transfer_lib/trainer.py
-      - transfer_lib/training/session.py
-      - transfer_lib/training/trained.py
     outs:
       - artifacts/${item.profile}/trained/${item.attack}
 
@@ -227,23 +187,35 @@ stages:
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/attacks/${item.attack}.json
+      - artifacts/${item.profile}/plan/code/attack.json
       - artifacts/${item.profile}/trained/${item.attack}
-      - transfer_lib/core
-      - transfer_lib/data/decoding.py
-      - transfer_lib/data/imageset.py
-      - transfer_lib/data/storage.py
-      - transfer_lib/engine
-      - transfer_lib/models
-      - transfer_lib/pipeline/attack.py
-      - transfer_lib/pipeline/layout.py
-      - transfer_lib/pipeline/planned.py
-      - transfer_lib/registry.py
     outs:
       - artifacts/${item.profile}/adversarial/${item.attack}
 
   trained_score:
     <<: *score
     matrix: *trained
+
+  train_generator:
+    <<: *train
+    matrix: &generators
+      profile: ${enabled}
+      attack: ${generators}
+
+  generate:
+    matrix: *generators
+    cmd: python -m transfer_lib.pipeline.generate ${item.profile} ${item.attack}
+    deps:
+      - artifacts/${item.profile}/baseline.safetensors
+      - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/attacks/${item.attack}.json
+      - artifacts/${item.profile}/plan/code/generate.json
+      - artifacts/${item.profile}/plan/victims.json
+      - artifacts/${item.profile}/trained/${item.attack}
+    outs:
+      - artifacts/${item.profile}/adversarial/${item.attack}
+      - reports/${item.profile}/scores/${item.attack}: {cache: false}
+      - reports/${item.profile}/training/${item.attack}: {cache: false}
 
   curve:
     matrix:
@@ -253,26 +225,9 @@ stages:
     deps:
       - artifacts/${item.profile}/baseline.safetensors
       - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/code/curve.json
       - artifacts/${item.profile}/plan/curves/${item.attack}.json
       - artifacts/${item.profile}/plan/victims.json
-      - transfer_lib/core
-      - transfer_lib/data/decoding.py
-      - transfer_lib/data/imageset.py
-      - transfer_lib/data/storage.py
-      - transfer_lib/engine
-      - transfer_lib/evaluation/examples.py
-      - transfer_lib/evaluation/metrics.py
-      - transfer_lib/evaluation/results.py
-      - transfer_lib/evaluation/score_files.py
-      - transfer_lib/evaluation/scoring.py
-      - transfer_lib/evaluation/statistics.py
-      - transfer_lib/evaluation/victims.py
-      - transfer_lib/models
-      - transfer_lib/pipeline/curve.py
-      - transfer_lib/pipeline/layout.py
-      - transfer_lib/pipeline/planned.py
-      - transfer_lib/pipeline/score.py
-      - transfer_lib/registry.py
     outs:
       - reports/${item.profile}/curves/${item.attack}: {cache: false}
 
@@ -283,18 +238,8 @@ stages:
     cmd: python -m transfer_lib.pipeline.experiment ${item.profile} ${item.name}
     deps:
       - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/code/experiment.json
       - artifacts/${item.profile}/plan/experiments/${item.name}.json
-      - transfer_lib/core
-      - transfer_lib/data/decoding.py
-      - transfer_lib/data/imageset.py
-      - transfer_lib/data/storage.py
-      - transfer_lib/engine
-      - transfer_lib/evaluation/score_files.py
-      - transfer_lib/models
-      - transfer_lib/pipeline/experiment.py
-      - transfer_lib/pipeline/layout.py
-      - transfer_lib/pipeline/planned.py
-      - transfer_lib/registry.py
     outs:
       - reports/${item.profile}/experiments/${item.name}: {cache: false}
 
@@ -747,6 +692,7 @@ stages:
     params:
       - attacks
       - trained_attacks
+      - generators
     deps:
       - reports/${item.profile}/scores
       - transfer_lib/core

@@ -16,6 +16,12 @@ trained_attacks: [
   atta, rhp, rhp-universal, bayes, lea2, setr, lgv, csgld, aa, lots, fdist, fdist_multi, targeted-mi,
 ]
 
+# Survey section 4. The targeted ones aim at the training photos' commonest classes, on every photo.
+generators: [
+  cda-plain, gap, gap_universal, guap, advgan, cda, ltp, ada, cda-textures, cgattack, cgattack-queries,
+  gap-targeted, ttp, m3d, cgsp, cgsp-per-class, man, gappp, cag,
+]
+
 # Attacks that also run at each of a profile's `curve_budgets`.
 curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm]
 
@@ -59,10 +65,25 @@ variants:
   fdist: {method: fdist, targeted: true}
   fdist_multi: {method: fdist_multi, targeted: true}
 
+  # A generator's variant may also give its number of `targets` (4 by default), settings of its
+  # `training`, another source that it is `trained_on`, and the role of the `victim` that it queries.
+  cda-plain: {method: cda, training: {relativistic: false}}
+  cda-textures: {method: cda, trained_on: textures}
+  cgattack-queries: {method: cgattack, victim: efficientnet, options: {queries: 101}}
+  gap-targeted: {method: gap, targeted: true, targets: 1}
+  ttp: {method: ttp, targeted: true, targets: 1}
+  m3d: {method: m3d, targeted: true, targets: 1}
+  cgsp: {method: cgsp, targeted: true}
+  cgsp-per-class: {method: cgsp, targeted: true, training: {subset_size: 1}}
+  man: {method: man, targeted: true}
+  gappp: {method: gappp, targeted: true}
+  cag: {method: cag, targeted: true}
+
 # `data.source` is quick, nips17, or a folder of your own. Every model is a victim.
 # `targeted` overrides `attack` for targeted attacks, which run on the first `count` photos.
-# `training.data.source` is samples, nips17 or a folder. `training.settings` are those of tl.train,
-# and `experiments` those of each experiment, where they differ from the defaults.
+# `training.data.source` is samples, textures, nips17 or a folder. `training.settings` are those of
+# tl.train, by method or variant, and `experiments` those of each experiment, where they differ from
+# the defaults. Unless a profile is `as_published`, generators train at its eps.
 profiles:
   quick:
     data: {source: quick, count: 20, size: 224}
@@ -88,6 +109,27 @@ profiles:
            temperature: 0.01, from_scratch: false, train_norms: false}
         fdist: {epochs: 8, batch_size: 8, rate: 0.03}
         fdist_multi: {epochs: 8, batch_size: 8, rate: 0.03}
+        cda: &quick_narrow
+          {epochs: 20, batch_size: 4, rate: 0.001, decay: true, crop: 96, width: 16, fold: 2,
+           blocks: 2, dropout: 0}
+        ltp: *quick_narrow
+        gap: &quick_steady {<<: *quick_narrow, rate: 0.004, spread: 2.5}
+        gap_universal: *quick_steady
+        guap: *quick_steady
+        advgan: {<<: *quick_steady, output: tanh, confidence: 20, free_length: 0.9}
+        ada: {epochs: 6, rate: 0.001, decay: true, crop: 96, width: 16, fold: 2}
+        cgattack: {epochs: 4, batch_size: 4, rate: 0.003, decay: true, width: 16, depth: 2, side: 112, temperature: 0.1}
+        cgsp: &quick_coarse
+          {epochs: 12, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 32, positions: 2,
+           spread: 1.5, blocks: 0, dropout: 0, output: tanh, smooth: false}
+        cgsp-per-class: {epochs: 3}
+        gap-targeted: {<<: *quick_coarse, epochs: 6, batch_size: 2, crop: null, output: scaled}
+        ttp: {<<: *quick_coarse, epochs: 2, batch_size: 2, augment_guides: true}
+        m3d: {<<: *quick_coarse, epochs: 1, photos: 8, batch_size: 1}
+        man: {<<: *quick_coarse, bounded: true, length_weight: 0}
+        gappp: {<<: *quick_coarse, batch_size: 5, output: scaled}
+        cag: {epochs: 8, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
+              spread: 1.5, output: tanh, embedding_side: 32}
     experiments:
       vanishing: {photos: 8}
       many_steps: {photos: 8, marks: [10, 20, 50, 150]}
@@ -120,6 +162,23 @@ profiles:
         csgld: {<<: *langevin, batch_size: 16}
         fdist: {batch_size: 16}
         fdist_multi: {batch_size: 16}
+        cda: &narrow {<<: *quick_narrow, epochs: 8, crop: 128}
+        ltp: *narrow
+        gap: &steady {<<: *narrow, rate: 0.004, spread: 2.5}
+        gap_universal: *steady
+        guap: *steady
+        advgan: {<<: *steady, output: tanh, confidence: 20, free_length: 0.9}
+        ada: {epochs: 3, rate: 0.001, decay: true, crop: 128, width: 16, fold: 2}
+        cgattack: {epochs: 3, batch_size: 4, rate: 0.003, decay: true, width: 16, depth: 2, side: 112, temperature: 0.1}
+        cgsp: &coarse {<<: *quick_coarse, epochs: 12}
+        cgsp-per-class: {epochs: 3}
+        gap-targeted: {<<: *coarse, epochs: 3, batch_size: 2, crop: null, output: scaled}
+        ttp: {<<: *coarse, epochs: 3, batch_size: 2, augment_guides: true}
+        m3d: {<<: *coarse, epochs: 1, photos: 100, batch_size: 1}
+        man: {<<: *coarse, bounded: true, length_weight: 0}
+        gappp: {<<: *coarse, batch_size: 5, output: scaled}
+        cag: {epochs: 10, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
+              spread: 1.5, output: tanh, embedding_side: 32}
   paper:
     # Each single method runs in the combination, and with the settings, of its paper.
     as_published: true

@@ -20,6 +20,7 @@ from benchmarks.report import report
 from benchmarks.speed import compare
 from benchmarks.stages import PROFILE, run_stage, scratch_project
 from benchmarks.timing import Job
+from benchmarks.tiny_diffusion import tiny_pipeline
 from transfer_lib.core.pixels import to_levels
 from transfer_lib.core.runtime import isolated
 from transfer_lib.models.tuning import tune
@@ -43,6 +44,12 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
     cnns = [network("resnet18"), vit]
 
     def run(method: tl.Method, precision: str) -> Tensor:
+        if method.id == "diffattack" and method.own_call:
+            brief = {"steps": 2, "redrawn_steps": 2, "prompt_steps": 1, "device": device}
+            drawn: Tensor = method.own_call(
+                tiny_pipeline(), cnns[0], images[..., :64, :64], **brief
+            )
+            return drawn
         if method.own_call:
             drawer = nn.Sequential(nn.Upsample(scale_factor=2), nn.Sigmoid())
             mask, latents = torch.ones(224, 224, dtype=torch.bool), images[..., :16, :16]
@@ -55,6 +62,9 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
             return tl.attack(method, budget=4, **arguments)
 
     for method in tl.methods():
+        if method.id == "diffattack" and not find_spec("diffusers"):
+            print("diffattack is not checked: diffusers is not installed.")
+            continue
         for precision in LEAST_COSINE:
             first, second = run(method, precision), run(method, precision)
             same = torch.equal(first, second) and not torch.equal(first, images)

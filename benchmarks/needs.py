@@ -13,12 +13,21 @@ _BRIEF = {
     "epochs": 1, "batch_size": 10, "rate": 1e-4, "attack_steps": 1, "train_norms": False,
     "cycles": 2, "samples_per_cycle": 1, "from_scratch": False, "temperature": 0,
 }  # fmt: skip
+_SMALL_GENERATOR = {
+    "width": 4, "blocks": 1, "embedding_side": 8, "side": 8, "levels": 2, "depth": 1,
+    "generator_steps": 1,
+}  # fmt: skip
+
+
+def is_generator(method: tl.Method) -> bool:
+    return any(isinstance(part, tl.Generated) for part in method.parts)
 
 
 def brief_settings(method: tl.Method) -> dict[str, Any]:
     assert method.training is not None
     known = as_recipe(method.training).settings
-    return {key: value for key, value in _BRIEF.items() if key in known}
+    brief = _BRIEF | (_SMALL_GENERATOR if is_generator(method) else {})
+    return {key: value for key, value in brief.items() if key in known}
 
 
 def arguments_for(
@@ -36,5 +45,8 @@ def arguments_for(
     if "guides" in method.settings:
         found["guides"] = photos
     if method.training:
-        found["trained"] = tl.train(method, models[0], photos, **brief_settings(method), **options)
+        settings = brief_settings(method)
+        if is_generator(method) and method.goal == "targeted":
+            found["target"], settings["targets"] = (labels == 0).long(), [0, 1]
+        found["trained"] = tl.train(method, models[0], photos, **settings, **options)
     return found

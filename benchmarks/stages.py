@@ -24,7 +24,9 @@ def scratch_project(attack: str, data: dict[str, Any], model: str, budget: int) 
         "targeted": {},
     }
     params: dict[str, Any] = {"attacks": [attack], "variants": {}, "profiles": {PROFILE: profile}}
-    params |= {key: [] for key in ("enabled", "trained_attacks", "curves", "experiments")}
+    params |= {
+        key: [] for key in ("enabled", "trained_attacks", "generators", "curves", "experiments")
+    }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "dvc.yaml").touch()
         Path(folder, "params.yaml").write_text(json.dumps(params))

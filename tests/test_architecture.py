@@ -9,8 +9,8 @@ import transfer_lib as tl
 
 PACKAGE = Path(tl.__file__).parent
 LAYERS = [
-    "core", "data", "models", "engine", "training", "attacks", "registry", "attacking", "trainer",
-    "evaluation", "experiments", "figures", "pipeline",
+    "core", "data", "models", "engine", "training", "generators", "attacks", "registry",
+    "attacking", "trainer", "evaluation", "experiments", "figures", "cli", "pipeline",
 ]  # fmt: skip
 
 
@@ -40,6 +40,7 @@ def test_package_files_hold_no_code_since_no_stage_depends_on_them():
 
 def test_the_public_names_need_no_extra():
     extras = {"dvc", "papermill", "nbformat", "IPython", "seaborn", "matplotlib", "transformers"}
+    extras.add("diffusers")
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({extras}));"
         "from transfer_lib import *; print(len(methods()))"

@@ -25,6 +25,9 @@ from .evaluation.knowledge_transfer import alphas as alphas
 from .evaluation.results import Results as Results
 from .evaluation.scoring import evaluate as evaluate
 from .evaluation.scoring import score as score
+from .generators.generated import Generated as Generated
+from .generators.lesson import Lesson as Lesson
+from .generators.training import ResnetTraining as ResnetTraining
 from .models.classifier import Classifier as Classifier
 from .models.loading import load_model as load_model
 from .models.prediction import predict as predict

@@ -1,5 +1,9 @@
 """The public call that trains what a method needs."""
 
+import hashlib
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,10 +15,12 @@ from transfer_lib.core.provenance import FORMAT_VERSION, versions
 from transfer_lib.data.imageset import Classes, ImageSet, as_image_set
 from transfer_lib.engine.recipe import Method, Recipe, as_recipe
 from transfer_lib.engine.settings import plain
+from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.label_space import check_labels_on_sample, check_width
-from transfer_lib.models.loading import Model, load_model
-from transfer_lib.models.prediction import predict
+from transfer_lib.models.loading import Model, load_models
+from transfer_lib.models.prediction import labels_or_answers
 from transfer_lib.registry import method as method_named
+from transfer_lib.training.checkpoint import Checkpoint
 from transfer_lib.training.session import Session, Training
 from transfer_lib.training.trained import Trained
 
@@ -22,7 +28,7 @@ from transfer_lib.training.trained import Trained
 @torch.inference_mode(False)
 def train(
     method: str | Method,
-    surrogate: Model,
+    surrogate: Model | Sequence[Model],
     images: Tensor | ImageSet,
     labels: Classes | None = None,
     *,
@@ -30,53 +36,89 @@ def train(
     precision: str = "auto",
     device: runtime.Device = None,
     check_labels: bool = True,
+    checkpoint: str | Path | None = None,
+    checkpoint_seconds: float = 30,
     **settings: Any,
 ) -> Trained:
     """Train what a method needs, on photos apart from those that it will attack.
 
     `settings` are those of `tl.method(id).training`, whose defaults are the paper's. Without
     labels, the surrogate's clean predictions stand in. The surrogate itself is never changed.
+
+    A generator's training writes its state to the file `checkpoint` every `checkpoint_seconds`.
+    After a kill, the same call goes on from there and ends with the same bytes.
     """
     record = method_named(method) if isinstance(method, str) else method
     recipe = configured_training(record, settings)
     training = recipe.every(Training)[0]
-    data, model = as_image_set(images, labels), load_model(surrogate)
+    require(isinstance(seed, Integral), f"seed must be a whole number, not {seed!r}.")
+    require(
+        checkpoint is None or training.resumes,
+        f"Training {record.id} cannot resume, as a generator's can. Leave out checkpoint=.",
+    )
+    data, models = as_image_set(images, labels), load_models(surrogate)
+    require(
+        len(models) == 1 or (models and training.takes_ensemble),
+        f"Training {record.id} takes one surrogate, not {len(models)}.",
+    )
     where = runtime.choose_device(device)
     precision = runtime.choose_precision(precision, where)
-    classes = predict(model, data, device=where).argmax(1) if data.labels is None else data.labels
+    first, *others = (each.identity() for each in models)
+    job = {"method": record.id, "settings": plain(recipe.settings), "seed": int(seed)}
+    sources = {"surrogate": first, **({"other_surrogates": others} if others else {})}
+    sources["data"] = data.describe()
 
-    session = Session(record.id, model, data, classes, where, precision)
-    with runtime.isolated(where, seed):
-        tuned = session.frozen().tuned
-        check_width(model.name, tuned.classes, data, None)
-        if check_labels:
-            check_labels_on_sample(tuned, data, where)
-        tensors = training(session)
-    require(
-        all(tensor.isfinite().all() for tensor in tensors.values()),
-        f"Training {record.id} diverged at rate={training.rate:g}. Lower it.",
+    classes, origin = _labels(training, models[0], data, where)
+    path = None if checkpoint is None else Path(checkpoint).expanduser().absolute()
+    same = {"precision": precision, "labels": hashlib.sha256(classes.numpy().data).hexdigest()}
+    saver = Checkpoint(path, job | sources | same, checkpoint_seconds)
+    session = Session(
+        record.id, models[0], data, classes, where, precision, int(seed), saver, models[1:]
     )
+    with runtime.isolated(where, seed):
+        tuned = [each.frozen().tuned for each in session.members()]
+        require(
+            len({each.classes for each in tuned}) == 1, "The surrogates must share their classes."
+        )
+        for each in tuned if origin != "unused" else ():
+            check_width(each.model.name, each.classes, data, None)
+            if check_labels:
+                check_labels_on_sample(each, data, where)
+        tensors = training(session)
+    session.require_finite(tensors, training.rate)
     return Trained(
         tensors,
         {
             "format": FORMAT_VERSION,
             "method": record.id,
-            "settings": plain(recipe.settings),
-            "as_published": training == record.training,
-            "seed": seed,
-            "passes": sum(each.passes for each in session.surrogates),
+            "settings": job["settings"],
+            "as_published": training.is_like(record.training),
+            "seed": job["seed"],
+            "passes": session.passes,
             "losses": [round(float(loss), 5) for loss in session.losses],
-            "surrogate": tuned.identity,
-            "data": data.describe(),
-            "labels": "predicted" if data.labels is None else "given",
+            **sources,
+            "labels": origin,
             "device": runtime.describe_device(where),
             "precision": precision,
             "versions": versions(),
+            **plain(session.notes),
         },
     )
+
+
+def _labels(
+    training: Training, model: Classifier, data: ImageSet, device: torch.device
+) -> tuple[Tensor, str]:
+    """A class for each image, and where they came from."""
+    if not training.uses_labels:
+        return torch.zeros(len(data), dtype=torch.long), "unused"
+    origin = "predicted" if data.labels is None else "given"
+    return labels_or_answers(model, data, device), origin
 
 
 def configured_training(method: Method, settings: dict[str, Any]) -> Recipe:
     if method.training is None:
         raise InputError(f"{method.id} has nothing to train. Pass it straight to tl.attack.")
-    return as_recipe(method.training).configure(settings, ("seed", "precision", "device"))
+    return as_recipe(method.training).configure(
+        settings, ("seed", "precision", "device", "checkpoint")
+    )

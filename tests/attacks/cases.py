@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import transfer_lib as tl
-from benchmarks.needs import brief_settings
+from benchmarks.needs import brief_settings, is_generator
 from tests import tiny
 from transfer_lib.data.imageset import as_image_set
 from transfer_lib.engine.recipe import as_recipe
@@ -15,6 +15,7 @@ from transfer_lib.registry import recipe_for
 
 COMPOSITIONS = ["dim+tim+sim+ni", "sgm+vmi+ni", "pgd+dim+fia"]
 IDS = [method.id for method in tl.methods() if not method.own_call]
+GENERATORS = [method.id for method in tl.methods() if is_generator(method)]
 
 # Two photos of each class, so that every method finds guides and something to learn.
 PHOTOS = as_image_set(tiny.images(20, seed=3), torch.arange(20) % tiny.CLASSES)
@@ -31,11 +32,17 @@ def having(*goals, but=()):
 
 
 every_method = having("any", "targeted", "untargeted")
-every_gradient_method = having("any", "targeted", "untargeted", but=["noise"])
+every_gradient_method = having("any", "targeted", "untargeted", but=["noise", *GENERATORS])
 
 
-def brief_training(method, model, **changes):
-    settings = brief_settings(method) | changes
+def training_settings(method, targeted=False):
+    """A targeted generator learns two classes, so that every image has one to be aimed at."""
+    aims = is_generator(method) and (targeted or method.goal == "targeted")
+    return brief_settings(method) | ({"targets": [0, 1]} if aims else {})
+
+
+def brief_training(method, model, targeted=False, **changes):
+    settings = training_settings(method, targeted) | changes
     options = {"precision": "float32", "device": "cpu", "check_labels": False}
     key = json.dumps([method.id, tl.load_model(model).identity(), settings])
     if key not in _trained:
@@ -52,23 +59,32 @@ class Case:
     options: dict
     training: dict = field(default_factory=dict)
 
-    def resources(self, surrogate):
+    def resources(self, surrogate, targeted=False):
         """What the method needs beside its surrogate."""
         found = {"guides": PHOTOS} if "guides" in recipe_for(self.name).settings else {}
         for method in map(tl.method, self.name.split("+")):
             if method.training:
-                found["trained"] = brief_training(method, surrogate, **self.training)
+                found["trained"] = brief_training(method, surrogate, targeted, **self.training)
         return found
 
     def run(self, **changes):
         arguments = {"surrogate": self.models, "images": self.images, "labels": self.labels}
         arguments |= self.options | changes
-        if any(part.goal == "targeted" for part in recipe_for(self.name).parts):
+        if "targeted" in self.goals:
             labels = arguments["labels"]
             if labels is None:
                 labels = tl.predict(arguments["surrogate"][0], arguments["images"]).argmax(1)
-            arguments.setdefault("target", (labels + 1) % tiny.CLASSES)
-        return tl.attack(self.name, **(self.resources(arguments["surrogate"][0]) | arguments))
+            others = (
+                (labels == 0).long() if self.name in GENERATORS else (labels + 1) % tiny.CLASSES
+            )
+            arguments.setdefault("target", others)
+        targeted = arguments.get("target") is not None and "untargeted" not in self.goals
+        resources = self.resources(arguments["surrogate"][0], targeted)
+        return tl.attack(self.name, **(resources | arguments))
+
+    @property
+    def goals(self):
+        return {part.goal for part in recipe_for(self.name).parts}
 
 
 def case(name):

@@ -11,7 +11,7 @@ import torch
 
 import transfer_lib as tl
 from tests import tiny
-from tests.attacks.cases import IDS, case, every_gradient_method, every_method, having
+from tests.attacks.cases import GENERATORS, IDS, case, every_gradient_method, every_method, having
 from tests.watching import PeakMemory
 from transfer_lib.engine.budget import planned_passes
 from transfer_lib.engine.request import Request
@@ -223,7 +223,7 @@ def true_to_its_surrogate(name):
     return job
 
 
-@having("any", "targeted", but=["noise"])
+@having("any", "targeted", but=["noise", *GENERATORS])
 def test_a_targeted_attack_raises_the_target_even_if_it_is_class_zero(name):
     job = true_to_its_surrogate(name)
     job.labels = job.labels.clamp_min(1)
@@ -236,7 +236,7 @@ def test_a_targeted_attack_raises_the_target_even_if_it_is_class_zero(name):
     assert tl.record_of(adversarial)["target"] == [0, 0, 0, 0]
 
 
-@having("any", "untargeted", but=["noise"])
+@having("any", "untargeted", but=["noise", *GENERATORS])
 def test_an_untargeted_attack_lowers_the_label_more_than_noise_does(name):
     job = true_to_its_surrogate(name)
 

@@ -53,10 +53,9 @@ def operations_on_meta(recipe, models, settings, norm="linf", target=None):
 @pytest.mark.parametrize(("norm", "target"), [("linf", None), ("l2", 1)])
 def test_the_loop_stays_on_its_device_with_deterministic_operations(name, norm, target):
     job = case(name)
-    recipe, settings = recipe_for(name), job.options | job.resources(job.models[0])
-    goals = {part.goal for part in recipe.parts}
-    target = 1 if "targeted" in goals else None if "untargeted" in goals else target
-    operations = operations_on_meta(recipe, job.models, settings, norm, target)
+    target = 1 if "targeted" in job.goals else None if "untargeted" in job.goals else target
+    settings = job.options | job.resources(job.models[0], target is not None)
+    operations = operations_on_meta(recipe_for(name), job.models, settings, norm, target)
     assert not operations.mixed
     assert not operations.names & NOT_DETERMINISTIC
 

@@ -2,10 +2,9 @@ import pytest
 import torch
 
 import transfer_lib as tl
-from benchmarks.needs import brief_settings
 from tests import tiny
 from tests.attacks.by_hand import PLAIN, attack
-from tests.attacks.cases import PHOTOS, brief_training, case
+from tests.attacks.cases import PHOTOS, brief_training, case, training_settings
 
 every_training = pytest.mark.parametrize(
     "name", [each.id for each in tl.methods() if each.training]
@@ -15,7 +14,7 @@ every_training = pytest.mark.parametrize(
 @every_training
 def test_training_repeats_follows_its_seed_and_counts_its_cost(name):
     method, model = tl.method(name), case(name).models[0]
-    settings = brief_settings(method)
+    settings = training_settings(method)
     again, other = (tl.train(name, model, PHOTOS, seed=n, **settings, **PLAIN) for n in (0, 1))
     assert brief_training(method, model).sha256 == again.sha256 != other.sha256
     assert again.record["passes"] >= len(PHOTOS) / 2
@@ -34,6 +33,18 @@ def test_saved_weights_give_the_same_attack_with_the_training_cost_apart(name, t
     assert row["training_passes"] == trained.record["passes"]
     with pytest.raises(tl.InputError, match=rf"tl\.train\('{name}'"):
         job.run(trained=None)
+
+
+@pytest.mark.parametrize("name", ["lgv", "gap_universal"])
+def test_a_training_in_bfloat16_sees_its_own_updates(name):
+    def fall(precision):
+        options = PLAIN | training_settings(tl.method(name)) | {"precision": precision}
+        options |= {"epochs": 20, "batch_size": 20, "rate": 0.02}
+        curves = tl.train(name, tiny.resnet(), PHOTOS, **options).curves
+        (losses,) = (values for term, values in curves.items() if term != "step")
+        return losses[0] - losses[-1]
+
+    assert fall("bfloat16") > 0.5 * fall("float32") > 0
 
 
 def test_weights_for_another_method_or_model_are_refused():

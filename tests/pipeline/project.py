@@ -18,6 +18,7 @@ PARAMS = """\
 enabled: [tiny]
 attacks: [ni, blurred]
 trained_attacks: []
+generators: []
 curves: []
 experiments: []
 variants:

@@ -19,6 +19,12 @@ def whole(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+def check_writable(path: Path) -> None:
+    """Fail now, not after long work, if nothing can be written at `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()
+
+
 def clear(path: Path) -> Path:
     """Remove a stage's earlier output, and any scratch that a killed run left beside it."""
     if path.parent.is_dir():

@@ -100,6 +100,8 @@ def narrowed(provenance: Provenance, rows: Sequence[int]) -> Provenance:
         "target": None if target is None else [target[row] for row in rows],
         "stalled": [new for new, old in enumerate(rows) if old in stalled],
     }
+    if "queries" in record:
+        changes["queries"] = [record["queries"][row] for row in rows]
     columns = provenance.columns
     if columns:
         columns = ImageSet(read=lambda _: torch.empty(0), **columns).take(rows).columns()

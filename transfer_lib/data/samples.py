@@ -14,13 +14,14 @@ from transfer_lib.data.imageset import ImageSet, as_image_set
 OBJECTS = ("chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
 TEXTURES = ("brick.png", "grass.png", "gravel.png", "chelsea.png", "coffee.png", "page.png")
 OTHER_TEXTURES = ("coins.png", "hubble_deep_field.jpg", "ihc.png", "motorcycle_left.png")
+NO_OBJECTS = ("brick.png", "grass.png", "gravel.png", "hubble_deep_field.jpg", "ihc.png")
 
 PATCH = 32
 
 
-def sample_crops(count: int, size: int | Size = 224) -> ImageSet:
-    """Unlabelled random crops of four photos: the training data of the `quick` profile."""
-    photos, rng, crops = [_opened(name, "RGB") for name in OBJECTS], np.random.default_rng(0), []
+def sample_crops(count: int, size: int | Size = 224, names: Sequence[str] = OBJECTS) -> ImageSet:
+    """Unlabelled random crops of a few photos: the training data of the `quick` profile."""
+    photos, rng, crops = [_opened(name, "RGB") for name in names], np.random.default_rng(0), []
     for number in range(count):
         photo = photos[number % len(photos)]
         side = min(photo.size) * rng.uniform(0.5, 1)

@@ -28,6 +28,7 @@ class Batch:
     batch_size: int
     step: int = 0
     memory: dict[str, Any] = field(default_factory=dict)
+    queries: list[int] = field(default_factory=list)  # to a victim, for each image
     adversarial: Tensor = field(init=False)
     _draws: dict[str, Draws] = field(default_factory=dict, init=False)
 

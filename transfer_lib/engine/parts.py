@@ -71,6 +71,7 @@ class Start(Part):
 
     sole_role = "the starting point"
     may_leave_ball: ClassVar[bool] = False  # then the first step brings it back
+    stands_alone: ClassVar[bool] = False  # whether it takes no steps unless joined to another part
 
     def __call__(self, batch: Batch) -> Tensor:
         return batch.clean

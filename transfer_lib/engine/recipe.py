@@ -89,7 +89,8 @@ class Recipe:
 
     @property
     def schedule(self) -> Schedule:
-        return self.own_schedule or Schedule()
+        alone = len(self.parts) == 1 and self.sole(Start()).stands_alone
+        return self.own_schedule or (Schedule(steps=0, fixed=True) if alone else Schedule())
 
     def __add__(self, other: "Joinable") -> "Recipe":
         other = as_recipe(other)

@@ -53,7 +53,7 @@ class Request:
     def fitted(self, recipe: Recipe, surrogates: int) -> Fitted:
         require(surrogates, "The list of surrogates is empty. Give one or more.")
         if surrogates > 1 and not recipe.every(Fusion):
-            recipe = replace(recipe, parts=(*recipe.parts, Fusion()))
+            recipe = replace(recipe, parts=(*recipe.parts, Fusion()), own_schedule=recipe.schedule)
         options = ("target", *(each.name for each in fields(self) if each.name != "settings"))
         recipe = recipe.configure(self.settings, options)
         for part in recipe.parts:
@@ -96,6 +96,7 @@ class Request:
             labels, targets = self._classes(models, surrogates, data, target, device)
 
             stalled: list[int] = []
+            queries: list[int] = []
             output_hash = hashlib.sha256()
             with progress(recipe.name, len(data) * fitted.steps, "step") as bar:
                 for rows, clean in data.batches(max(batch_size // fused_copies(recipe), 1)):
@@ -114,6 +115,7 @@ class Request:
                     )
                     adversarial, stuck = climb(recipe, batch, bar.update)
                     write(rows, adversarial)
+                    queries += batch.queries
                     output_hash.update(b"".join(digests(adversarial)))
                     stalled += [rows.start + row for row in stuck.nonzero()[:, 0].tolist()]
 
@@ -144,6 +146,8 @@ class Request:
             "batch_size": batch_size,
             "versions": versions(),
         }
+        if queries:
+            record["queries"] = queries
         _warn(record, data)
         return record
 

@@ -147,6 +147,7 @@ class Results:
             "training_passes": sum(
                 each["passes"] for each in settings if isinstance(each, dict) and "passes" in each
             ),
+            "queries": float(np.mean(record.get("queries", [0]))),
             "over_budget": record.get("over_budget", False),
             "stalled": len(record["stalled"]) if "stalled" in record else math.nan,
         }

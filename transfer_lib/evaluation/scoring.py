@@ -109,9 +109,9 @@ def score(
         )
         for victim, each in answers.items():
             names = {"attack": name, "victim": victim, "image": range(len(clean))}
-            white_box = any(
-                s["parameters"] == each.identity["parameters"] for s in record["surrogates"]
-            )
+            # A victim that the attack queried is no more unseen than a surrogate is.
+            seen = [*record["surrogates"], *record.get("resolved", {}).get("queried", [])]
+            white_box = any(s["parameters"] == each.identity["parameters"] for s in seen)
             columns = _outcomes(each, name, clean, examples, sources)
             frame = pd.DataFrame(names | {"white_box": white_box} | columns).join(
                 examples.distortion

@@ -19,6 +19,7 @@ def leaderboard(results: Results) -> Figure:
     """Each untargeted attack's mean success on the victims that it never saw."""
     means = results.means().set_index("attack")
     means = means.loc[[name for name in means.index if results.records[name]["target"] is None]]
+    means = means[means["queries"] == 0]  # an attack that queries is no transfer attack
     means = means.sort_values("success", kind="stable")
     families = [family(results.records[name]) for name in means.index]
     figure = Figure((8.5, 1.6 + 0.22 * len(means)))
@@ -95,5 +96,7 @@ def bars(axes: Axes, table: pd.DataFrame, rate: str, positions: Any, **style: An
 
 
 def with_cost(name: object, row: "pd.Series[Any]") -> str:
+    if row["training_passes"] and not row["passes"]:
+        return str(name)  # its cost is its training
     over = ", over budget" if row["over_budget"] else ""
     return f"{name} ({row['passes']:g} pass{'es' * (row['passes'] != 1)}{over})"

@@ -22,9 +22,12 @@ FAMILIES = {
     "optimiser (3.2)": "#E69F00",
     "loss (3.3)": "#CC79A7",
     "model component (3.4)": "#009E73",
+    "generator (4.1)": "#56B4E9",
+    "conditional generator (4.2)": "#B8A800",
     "composition": "#D55E00",
 }
-_FAMILY_OF_SECTION = dict(zip(("2.3", "3", "3.1", "3.2", "3.3", "3.4"), FAMILIES, strict=False))
+_SECTIONS = ("2.3", "3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2")
+_FAMILY_OF_SECTION = dict(zip(_SECTIONS, FAMILIES, strict=False))
 
 # For lines that are not families. The first, a grey, is for a baseline.
 SERIES = ("#555555", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import groupby
 
-from transfer_lib.engine.recipe import Method, Recipe, as_recipe
+from transfer_lib.engine.recipe import Method, as_recipe
 from transfer_lib.registry import methods
 
 _SECTIONS = {
@@ -13,6 +13,8 @@ _SECTIONS = {
     "3.2": "Optimisers",
     "3.3": "Losses",
     "3.4": "Model components",
+    "4.1": "Generators",
+    "4.2": "Conditional generators",
 }
 _OPENING = """\
 # Methods
@@ -49,7 +51,6 @@ def _entry(method: Method) -> str:
 
 
 def _listed(settings: Mapping[str, object]) -> str:
-    settings = {key: None if isinstance(v, Recipe) else v for key, v in settings.items()}
     shown = {key: f"{v:.4g}" if isinstance(v, float) else repr(v) for key, v in settings.items()}
     return ", ".join(f"`{key}={value}`" for key, value in shown.items())
 

@@ -15,7 +15,9 @@ from transfer_lib.registry import methods
 # Options of `attack` that a profile or a variant may set. Any other key is a method's setting.
 OPTIONS = ("eps", "norm", "budget", "steps", "step_size", "seed", "precision", "batch_size")
 
-_LISTS = ("attacks", "trained_attacks", "curves", "experiments")
+_LISTS = ("attacks", "trained_attacks", "generators", "curves", "experiments")
+_VARIANT = ("surrogates", "targeted", "options")
+_GENERATOR = ("targets", "training", "trained_on", "victim")
 _EXPERIMENTS = sorted(path.stem for path in Path(__file__).parents[1].glob("experiments/[a-z]*.py"))
 _NAME = re.compile(r"[a-z0-9][a-z0-9_+-]*")
 
@@ -24,7 +26,8 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_+-]*")
 class Parameters:
     profile: dict[str, Any]
     variants: dict[str, dict[str, Any]]  # of every attack, by name
-    trained: list[str]
+    trained: list[str]  # the generators too
+    generators: list[str]
     curves: list[str]
     experiments: list[str]
 
@@ -38,7 +41,8 @@ def read_parameters(path: Path, profile: str) -> Parameters:
     _check_keys(content, path.name, ("enabled", *_LISTS, "variants", "profiles"))
     for key in _LISTS:
         require(isinstance(content[key], list), f"{key} must be a list; for none, write [].")
-    attacks, trained, curves, experiments = (content[key] for key in _LISTS)
+    attacks, trained, generators, curves, experiments = (content[key] for key in _LISTS)
+    trained = [*trained, *generators]
     if profile not in content["profiles"]:
         raise unknown("profile", profile, content["profiles"])
 
@@ -59,7 +63,7 @@ def read_parameters(path: Path, profile: str) -> Parameters:
         f"{where}.curve_budgets must be a list of whole numbers of passes.",
     )
     if "training" in chosen:
-        _check_training(chosen["training"], f"{where}.training")
+        _check_training(chosen["training"], f"{where}.training", content["variants"] or {})
     for what, names, known in (
         ("experiment", experiments, _EXPERIMENTS),
         ("curve", curves, attacks),
@@ -76,19 +80,24 @@ def read_parameters(path: Path, profile: str) -> Parameters:
             f"The attack name {name!r} may hold only lower-case letters, digits, +, - and _.",
         )
         variant = (content["variants"] or {}).get(name, {"method": name})
-        _check_keys(variant, f"variants.{name}", ["method"], ("surrogates", "targeted", "options"))
+        known_keys = _VARIANT + _GENERATOR * (name in generators)
+        _check_keys(variant, f"variants.{name}", ["method"], known_keys)
+        aims = variant.get("targets", 1)
+        require(type(aims) is int and aims > 0, f"variants.{name}.targets is a count, 1 or more.")
         variants[name] = variant
-    return Parameters(chosen, variants, trained, curves, experiments)
+    return Parameters(chosen, variants, trained, generators, curves, experiments)
 
 
-def _check_training(training: dict[str, Any], where: str) -> None:
+def _check_training(training: dict[str, Any], where: str, variants: Collection[str]) -> None:
     _check_keys(training, where, ["data"], ["settings"])
     _check_keys(training["data"], f"{where}.data", ["source"], ("skip", "count"))
     for key, least in (("skip", 0), ("count", 1)):
         value = training["data"].get(key, least)
         require(type(value) is int and value >= least, f"{where}.data.{key} is {least} or more.")
     trainable = [each.id for each in methods() if each.training]
-    _check_keys(training.get("settings", {}), f"{where}.settings", (), trainable)
+    _check_keys(training.get("settings", {}), f"{where}.settings", (), [*trainable, *variants])
+    for name, settings in training.get("settings", {}).items():
+        require(isinstance(settings, dict), f"{where}.settings.{name} must map settings to values.")
 
 
 def _check_keys(

@@ -23,13 +23,16 @@ from transfer_lib.engine.constraints import Constraint, constraint_for
 from transfer_lib.engine.recipe import as_recipe
 from transfer_lib.engine.request import Request
 from transfer_lib.engine.settings import plain
+from transfer_lib.generators.generated import Generated
 from transfer_lib.models.loading import load_model
 from transfer_lib.pipeline.layout import Layout, run_stage
 from transfer_lib.pipeline.parameters import OPTIONS, Parameters, read_parameters
 from transfer_lib.pipeline.planned import Plan
-from transfer_lib.pipeline.sources import method_sources
+from transfer_lib.pipeline.sources import source_hashes
 from transfer_lib.registry import built_in_modules, method, method_ids, recipe_for
 from transfer_lib.trainer import configured_training
+
+_STAGES = ("baseline", "attack", "score", "train", "generate", "curve", "experiment")
 
 
 def plan(profile: str) -> None:
@@ -54,11 +57,13 @@ class _Planner:
         machine = {"device": device, "versions": versions()}
         yield "data", self._data(profile["data"], "data", "quick")
         yield "control", {key: self._option(key) for key in ("norm", "eps", "seed")}
+        for stage in _STAGES:
+            yield f"code/{stage}", {"sources": source_hashes([f"transfer_lib.pipeline.{stage}"])}
         for name, variant in given.variants.items():
             attack = self._attack(name, variant)
             yield f"attacks/{name}", attack | machine
             if attack["trained"]:
-                yield f"training/{name}", self._training(attack) | machine
+                yield f"training/{name}", self._training(name, attack) | machine
             if name in given.curves:
                 budgets = profile.get("curve_budgets")
                 require(budgets, "curves needs curve_budgets in the profile, such as [5, 50].")
@@ -77,25 +82,31 @@ class _Planner:
     @cached_property
     def _training_data(self) -> Plan:
         profile = self.parameters.profile
-        require("training" in profile, "trained_attacks needs the key training in the profile.")
+        require("training" in profile, "Attacks that train need the key training in the profile.")
         data = profile["training"]["data"] | {"size": profile["data"]["size"]}
-        return self._data(data, "training.data", "samples")
+        return self._data(data, "training.data", "samples", "textures")
+
+    def _model(self, kind: str, role: str) -> Plan:
+        if role not in self._models:
+            raise unknown(kind, role, self._models)
+        return self._models[role]
 
     def _option(self, key: str) -> Any:
         return self.parameters.profile["attack"].get(key, getattr(Request, key))
 
     def _ball(self, norm: str, eps: float | str | None) -> Constraint:
-        size = as_size(self.parameters.profile["data"]["size"])
-        return constraint_for(norm, eps, torch.empty(1, 3, *size))
+        return constraint_for(norm, eps, self._sample)
 
-    def _data(self, data: Plan, where: str, shipped: str) -> Plan:
+    @property
+    def _sample(self) -> torch.Tensor:
+        return torch.empty(1, 3, *as_size(self.parameters.profile["data"]["size"]))
+
+    def _data(self, data: Plan, where: str, *shipped: str) -> Plan:
         files = hashlib.sha256()
-        if data["source"] not in (shipped, "nips17"):
+        if data["source"] not in (*shipped, "nips17"):
             folder = self.root / Path(data["source"]).expanduser()
-            require(
-                folder.is_dir(),
-                f"{where}.source is {shipped}, nips17 or a folder, not {data['source']}.",
-            )
+            kinds = f"{', '.join(shipped)}, nips17 or a folder"
+            require(folder.is_dir(), f"{where}.source is {kinds}, not {data['source']}.")
             for path in sorted(folder.rglob("*")):
                 if path.is_file():
                     files.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
@@ -104,7 +115,10 @@ class _Planner:
     def _attack(self, name: str, variant: Plan) -> Plan:
         profile, trained = self.parameters.profile, name in self.parameters.trained
         joined, targeted = variant["method"], bool(variant.get("targeted"))
-        options = profile["attack"] | (profile["targeted"] if targeted else {})
+        generator = name in self.parameters.generators
+        options = profile["attack"] | (profile["targeted"] if targeted and not generator else {})
+        if generator and len(method_ids(joined)) == 1:
+            options = {key: options[key] for key in options if key not in ("steps", "step_size")}
         if profile.get("as_published") and len(method_ids(joined)) == 1:
             record = method(joined)
             joined, options = record.paper_recipe, options | dict(record.paper_settings)
@@ -117,12 +131,18 @@ class _Planner:
         settings = {key: options.pop(key) for key in list(options) if key not in OPTIONS}
 
         roles = variant.get("surrogates", list(profile["models"])[:1])
-        for role in roles:
-            if role not in profile["models"]:
-                raise unknown("surrogate", role, profile["models"])
+        surrogates = [self._model("surrogate", role) for role in roles]
         request = Request(**options, settings=settings)
         recipe = request.fitted(recipe_for(joined), len(roles)).recipe
         self._ball(request.norm, request.eps)
+        require(
+            generator == bool(recipe.every(Generated)),
+            f"List {name} under generators if, and only if, it is one.",
+        )
+        require(
+            "victim" not in variant or "victim" in recipe.settings,
+            f"{name} queries no victim. Remove that key from its variant.",
+        )
         require(
             trained or not {"trained", "guides"} & recipe.settings.keys(),
             f"{name} needs training photos. List it under trained_attacks.",
@@ -134,31 +154,43 @@ class _Planner:
         )
         return {
             "method": joined,
-            "surrogates": [self._models[role] for role in roles],
+            "surrogates": surrogates,
+            **({"victim": self._model("victim", variant["victim"])} if "victim" in variant else {}),
             "targeted": targeted,
             "trained": trained,
             "count": count,
             "options": options,
             "settings": settings,
-            "sources": method_sources(built_in_modules()[each] for each in method_ids(joined)),
+            "sources": source_hashes(built_in_modules()[each] for each in method_ids(joined)),
         }
 
-    def _training(self, attack: Plan) -> Plan:
-        data, given = self._training_data, self.parameters.profile["training"].get("settings", {})
+    def _training(self, entry: str, attack: Plan) -> Plan:
+        profile, variant = self.parameters.profile, self.parameters.variants[entry]
+        data, given = self._training_data, profile["training"].get("settings", {})
+        if "trained_on" in variant:
+            other = {"source": variant["trained_on"], "count": data.get("count", 1024)}
+            where = f"variants.{entry}.trained_on"
+            data = self._data(other | {"size": data["size"]}, where, "samples", "textures")
         name = next((each for each in method_ids(attack["method"]) if method(each).training), None)
-        settings = given.get(name, {})
+        settings = given.get(name, {}) | variant.get("training", {}) | given.get(entry, {})
+        generator = entry in self.parameters.generators
+        if generator and not profile.get("as_published"):
+            ball = self._ball(self._option("norm"), self._option("eps"))
+            settings = {"eps": ball.per_pixel(ball.eps, self._sample)} | settings
         known = configured_training(method(name), settings).settings if name else {}
         return {
             "method": name,
-            "surrogate": attack["surrogates"][0],
+            "surrogates": attack["surrogates"][: None if generator else 1],
             "data": data,
             "targeted": attack["targeted"],
             "count": attack["count"],
-            "takes_classes": "classes" in known,
+            "targets": variant.get("targets", 4),
+            "generator": generator,
+            "aim_with": next((key for key in ("classes", "targets") if key in known), None),
             "takes_guides": "guides" in recipe_for(attack["method"]).settings,
             "options": {"seed": self._option("seed"), "precision": attack["options"]["precision"]},
             "settings": settings,
-            "sources": method_sources([built_in_modules()[name]] if name else []),
+            "sources": source_hashes([built_in_modules()[name]] if name else []),
         }
 
     def _experiment(self, name: str) -> Plan:
@@ -181,7 +213,7 @@ class _Planner:
                 "seed": self._option("seed"),
                 "precision": _precision(self._option("precision")) if on_photos else "float32",
             },
-            "sources": method_sources([module]),
+            "sources": source_hashes([module]),
         }
 
 

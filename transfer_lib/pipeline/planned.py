@@ -51,6 +51,7 @@ def store_attack(plan: Plan, clean: ImageSet, folder: Path, target: Any = None) 
     models = planned_models(plan["surrogates"])
     if plan["targeted"] and target is None:
         target = with_targets(clean, models[0]).targets
-    request = Request(**plan["options"], settings=plan["settings"])
+    queried = {"victim": planned_models([plan["victim"]])[0]} if "victim" in plan else {}
+    request = Request(**plan["options"], settings=plan["settings"] | queried)
     with storing(folder, clean) as (write, record):
         record.update(request.run(recipe_for(plan["method"]), models, clean, target, write))

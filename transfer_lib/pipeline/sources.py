@@ -1,4 +1,4 @@
-"""Hashes of the source files that a method is made of."""
+"""Hashes of the source files that a method or a stage is made of."""
 
 import ast
 import hashlib
@@ -10,7 +10,7 @@ _PACKAGE = Path(__file__).parent.parent
 _OURS = "transfer_lib."
 
 
-def method_sources(modules: Iterable[str]) -> dict[str, str]:
+def source_hashes(modules: Iterable[str]) -> dict[str, str]:
     """By path, the hash of each module and of every file of ours that it imports."""
     pending, hashes = list(modules), {}
     while pending:

@@ -1,23 +1,23 @@
 """Stage: what one attack takes from the training photos: weights, guides and targets."""
 
+import hashlib
+import json
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.files import clear, whole, write_json
 from transfer_lib.core.pixels import digests
-from transfer_lib.data import nips17, samples
-from transfer_lib.data.folder import load_images
 from transfer_lib.data.imageset import ImageSet, as_image_set
 from transfer_lib.data.storage import save_images
-from transfer_lib.models.classifier import Classifier
-from transfer_lib.models.prediction import predict
+from transfer_lib.models.prediction import labels_or_answers
 from transfer_lib.pipeline.layout import Layout, run_stage
+from transfer_lib.pipeline.photos import planned_photos
 from transfer_lib.pipeline.planned import Plan, clean_photos, planned_models, read_plan
 from transfer_lib.trainer import train as train_method
 
-_TARGET_CLASSES = 4
 _GUIDES_PER_CLASS = 20
 
 
@@ -25,56 +25,59 @@ def train(profile: str, name: str) -> None:
     """Train on the profile's training photos, which may not be among those reported on."""
     layout = Layout(profile)
     plan = read_plan(layout, "training", name)
-    photos, reported = _photos(plan["data"], layout.root), clean_photos(layout, None)
+    photos = planned_photos(plan["data"], layout.root, "training.data")
+    reported = clean_photos(layout, None)
     shared = _digests(photos) & _digests(reported)
     require(not shared, f"{len(shared)} training photos are also reported on. Keep the two apart.")
-    (model,), settings, target = planned_models([plan["surrogate"]]), plan["settings"], None
+    models, settings, target = planned_models(plan["surrogates"]), plan["settings"], None
+    checkpoint = _checkpoint(layout, name, plan) if plan["generator"] else None
 
     with whole(clear(layout.artifacts / "trained" / name)) as draft:
         draft.mkdir()
         if plan["targeted"]:
-            # Such an attack can only aim at a class of which there are training photos.
-            labels = _labels(photos, model)
-            common = labels.bincount().argsort(descending=True, stable=True)
-            common = common[: min(len(labels.unique()), _TARGET_CLASSES)]
-            require(len(common) > 1, "The training photos must be of two classes or more.")
-            target = _taking_turns(common, _labels(reported[: plan["count"]], model)).tolist()
-            settings |= {"classes": common.tolist()} if plan["takes_classes"] else {}
+            labels = labels_or_answers(models[0], photos)
+            attacked = labels_or_answers(models[0], reported[: plan["count"]])
+            classes = _commonest(labels, attacked, plan)
+            target = _taking_turns(classes, attacked).tolist()
+            settings |= {plan["aim_with"]: classes.tolist()} if plan["aim_with"] else {}
             if plan["takes_guides"]:
-                rows = [(labels == each).nonzero()[:_GUIDES_PER_CLASS, 0] for each in common]
+                rows = [(labels == each).nonzero()[:_GUIDES_PER_CLASS, 0] for each in classes]
                 guides = as_image_set(photos, labels).take(torch.cat(rows).tolist())
                 save_images(draft / "guides", guides)
         write_json(draft / "targets.json", target)
         if plan["method"]:
-            trained = train_method(plan["method"], model, photos, **plan["options"], **settings)
+            options = plan["options"] | settings | {"checkpoint": checkpoint}
+            trained = train_method(plan["method"], models, photos, **options)
             trained.save(draft / "weights.safetensors")
+    if checkpoint:
+        clear(checkpoint.parent)
 
 
-def _photos(data: Plan, root: Path) -> ImageSet:
-    first, size = data.get("skip", 0), data["size"]
-    last = first + data["count"] if "count" in data else None
-    if data["source"] == "samples":
-        photos = samples.sample_crops(last or 64, size)
-    elif data["source"] == "nips17":
-        photos = nips17.nips17(last or 1000, size=size)
-    else:
-        photos = load_images(root / Path(data["source"]).expanduser(), size=size)
+def _checkpoint(layout: Layout, name: str, plan: Plan) -> Path:
+    """Named after the plan, so that a change of settings or code starts afresh."""
+    digest = hashlib.sha256(json.dumps(plan).encode()).hexdigest()
+    return layout.artifacts / "checkpoints" / name / f"{digest[:16]}.safetensors"
+
+
+def _commonest(labels: Tensor, attacked: Tensor, plan: Plan) -> Tensor:
+    """Some attacks can only aim at a class of which there are training photos."""
+    classes, counts = labels.unique(return_counts=True)
+    classes = classes[counts.argsort(descending=True, stable=True)]
+    if plan["generator"]:  # it may have a single target, which must then suit every photo
+        classes = classes[~torch.isin(classes, attacked)]
     require(
-        (last or 0) <= len(photos),
-        f"training.data asks for {last} photos, but {data['source']} has {len(photos)}.",
+        len(classes) >= (1 if plan["generator"] else 2),
+        "The training photos have too few classes to aim at. Add photos of others.",
     )
-    return photos[first:last]
+    chosen: Tensor = classes[: plan["targets"]]
+    return chosen
 
 
 def _digests(photos: ImageSet) -> set[bytes]:
     return {each for _, images in photos.batches(16) for each in digests(images)}
 
 
-def _labels(photos: ImageSet, model: Classifier) -> torch.Tensor:
-    return predict(model, photos).argmax(1) if photos.labels is None else photos.labels
-
-
-def _taking_turns(classes: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+def _taking_turns(classes: Tensor, labels: Tensor) -> Tensor:
     turn = torch.arange(len(labels))
     return classes[(turn + (classes[turn % len(classes)] == labels)) % len(classes)]
 

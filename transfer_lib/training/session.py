@@ -1,14 +1,16 @@
 """What a method's training is given: photos, copies of the surrogate, and an attack."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from transfer_lib.core.errors import require
 from transfer_lib.core.progress import progress
+from transfer_lib.core.provenance import Record
 from transfer_lib.core.runtime import PRECISIONS
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.batch import Batch
@@ -20,6 +22,7 @@ from transfer_lib.engine.surrogate import Surrogate
 from transfer_lib.models.anatomy import check_layers
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.tuning import tune
+from transfer_lib.training.checkpoint import Checkpoint
 from transfer_lib.training.trained import State
 
 
@@ -33,8 +36,26 @@ class Session:
     labels: Tensor
     device: torch.device
     precision: str
+    seed: int = 0
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    others: Sequence[Classifier] = ()  # the rest of an ensemble
     losses: list[Tensor] = field(default_factory=list)
     surrogates: list[Surrogate] = field(default_factory=list)
+    notes: Record = field(default_factory=dict)  # what the training adds to its record
+
+    @property
+    def passes(self) -> float:
+        return sum(each.passes for each in self.surrogates)
+
+    def members(self) -> list["Session"]:
+        """This session for each model of the ensemble. They share one count of passes."""
+        return [replace(self, model=each, others=()) for each in (self.model, *self.others)]
+
+    def require_finite(self, tensors: State, rate: float) -> None:
+        require(
+            all(tensor.isfinite().all() for tensor in tensors.values()),
+            f"Training {self.name} diverged at rate={rate:g}. Lower it.",
+        )
 
     def frozen(self, kept: Collection[str] = ()) -> Surrogate:
         """The tuned surrogate, for training something in front of it or on top of it."""
@@ -106,6 +127,10 @@ class Session:
 class Training(Part):
     """A method's training. Its fields are the settings of `train`, with the paper's values."""
 
+    resumes: ClassVar[bool] = False  # whether it writes checkpoints
+    uses_labels: ClassVar[bool] = True
+    takes_ensemble: ClassVar[bool] = False
+
     epochs: int = 1
     batch_size: int = 32
     rate: float = 1e-3
@@ -116,6 +141,13 @@ class Training(Part):
             at_least(self, attack_steps=1)
         if "eps" in vars(self):
             constraint_for("linf", vars(self)["eps"], torch.empty(0))
+
+    def is_like(self, other: Part | None) -> bool:
+        """Whether the two differ at most in what they are to aim at."""
+        free = ("targets", "guides")
+        return all(
+            name in free or value == getattr(other, name) for name, value in vars(self).items()
+        )
 
     def __call__(self, session: Session) -> State:
         raise NotImplementedError

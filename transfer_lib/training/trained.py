@@ -38,7 +38,14 @@ class Trained:
         return digest.hexdigest()
 
     def describe(self) -> Record:
-        return {k: v for k, v in self.record.items() if k != "losses"} | {"sha256": self.sha256}
+        brief = {k: v for k, v in self.record.items() if k not in ("losses", "curves")}
+        return brief | {"sha256": self.sha256}
+
+    @property
+    def curves(self) -> dict[str, list[float]]:
+        """Each loss term in the course of the training, and under "step" when it was measured."""
+        losses = self.record["losses"]
+        return self.record.get("curves") or {"step": [*range(1, len(losses) + 1)], "loss": losses}
 
     def state(self, group: str, device: torch.device) -> State:
         """The tensors named `group`/..., without that prefix."""
@@ -58,6 +65,9 @@ class Trained:
         """Write a safetensors file, whole or not at all."""
         path = Path(path).expanduser().absolute()
         require(not path.exists(), f"{path} exists already, and nothing is ever overwritten.")
+        self.replace(path)
+
+    def replace(self, path: Path) -> None:
         record = json.dumps(self.record | {"sha256": self.sha256})
         with whole(path) as draft:
             save_file(dict(self.tensors), draft, {"transfer-lib": record})
@@ -114,13 +124,19 @@ class UsesTraining(Part):
         )
         record = self.trained.record
         require(
+            "checkpoint_of" not in record,
+            "This is the checkpoint of an unfinished training. Run that again to finish it.",
+        )
+        surrogates = [record["surrogate"], *record.get("other_surrogates", [])]
+        require(
             record["method"] in self.trained_by,
             f"These weights were trained for {record['method']}, not {name}.",
         )
         require(
             not self.tied_to_surrogate
-            or [each.identity()["weights"] for each in models] == [record["surrogate"]["weights"]],
-            f"These weights belong to the {record['surrogate']['name']} that they were trained "
-            "from. Attack that one model, or train again.",
+            or [each.identity()["weights"] for each in models]
+            == [each["weights"] for each in surrogates],
+            f"These weights belong to the {' and '.join(each['name'] for each in surrogates)} that "
+            "they were trained from. Give the same as the surrogate, or train again.",
         )
         return {}

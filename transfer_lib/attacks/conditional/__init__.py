@@ -1,0 +1,1 @@
+"""Survey section 4.2: one generator for many targets."""

@@ -1,0 +1,1 @@
+"""The `transfer-lib` command. Torch is imported only once a command runs."""

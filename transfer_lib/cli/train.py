@@ -1,0 +1,80 @@
+"""`transfer-lib train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import Console
+from rich.table import Table
+from typer import Argument, Option
+
+from transfer_lib.cli.options import read_settings
+from transfer_lib.core.errors import require
+
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDTH = 25
+
+
+def train(
+    method: Annotated[str, Argument(help="A method that trains, such as cda.")],
+    surrogate: Annotated[
+        list[str],
+        Option(help="A timm name, or a Hugging Face id or folder. Repeat it for several."),
+    ],
+    data: Annotated[Path, Option(help="A folder of training images.")],
+    out: Annotated[Path, Option(help="The safetensors file to write. It must not exist yet.")],
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A setting of the training. Repeat it."),
+    ] = None,
+    labels: Annotated[Path | None, Option(help="A CSV file with filename and label.")] = None,
+    size: Annotated[int | None, Option(help="The side at which images are read.")] = None,
+    seed: int = 0,
+    precision: Annotated[str, Option(help="auto, bfloat16 or float32.")] = "auto",
+    device: Annotated[str | None, Option(help="cpu or cuda. By default a GPU, if any.")] = None,
+    check_labels: Annotated[bool, Option(help="Refuse labels that look wrong.")] = True,
+    checkpoint_seconds: Annotated[float, Option(min=0, help="Time between checkpoints.")] = 30,
+) -> None:
+    """Train a generator, or whatever else a method learns.
+
+    If a generator's training is interrupted, run the same command again to resume it.
+    """
+    chosen, out = read_settings(settings or ()), out.expanduser()
+    require(not out.exists(), f"{out} exists already, and nothing is ever overwritten.")
+
+    import transfer_lib as tl
+    from transfer_lib.core.files import check_writable
+    from transfer_lib.trainer import configured_training
+
+    record = tl.method(method)
+    if isinstance(chosen.get("guides"), str):
+        chosen["guides"] = tl.load_images(chosen["guides"], size=size)
+    configured_training(record, chosen)
+    check_writable(out)
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    resumes = getattr(record.training, "resumes", False)
+    console = Console(markup=False, highlight=False, emoji=False)
+    if resumes and checkpoint.exists():
+        console.print(f"Resuming from {checkpoint}", soft_wrap=True)
+    trained = tl.train(
+        record, surrogate, tl.load_images(data, size=size, labels=labels),
+        seed=seed, precision=precision, device=device, check_labels=check_labels,
+        checkpoint=checkpoint if resumes else None, checkpoint_seconds=checkpoint_seconds, **chosen,
+    )  # fmt: skip
+    trained.save(out)
+    if resumes:
+        checkpoint.unlink(missing_ok=True)
+    console.print(_losses(trained.curves))
+    console.print(f"Wrote {out} after {trained.record['passes']:,.0f} passes.", soft_wrap=True)
+
+
+def _losses(curves: dict[str, list[float]]) -> Table:
+    import numpy as np
+
+    table = Table("Loss term", "Start", "Curve", "End", box=None)
+    for name, values in curves.items():
+        if name != "step" and values:
+            means = [each.mean() for each in np.array_split(values, min(len(values), _WIDTH))]
+            levels = np.interp(means, (min(means), max(means)), (0, len(_BARS) - 1))
+            line = "".join(_BARS[round(each)] for each in levels)
+            table.add_row(name, f"{means[0]:.3g}", line, f"{means[-1]:.3g}")
+    return table
