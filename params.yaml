@@ -65,8 +65,9 @@ variants:
   fdist: {method: fdist, targeted: true}
   fdist_multi: {method: fdist_multi, targeted: true}
 
-  # A generator's variant may also give its number of `targets` (4 by default), settings of its
-  # `training`, another source that it is `trained_on`, and the role of the `victim` that it queries.
+  # A generator's variant may also give its number of `targets` (4, or the profile's
+  # `training.targets`), settings of its `training`, another source that it is `trained_on`, and
+  # the role of the `victim` that it queries.
   cda-plain: {method: cda, training: {relativistic: false}}
   cda-textures: {method: cda, trained_on: textures}
   cgattack-queries: {method: cgattack, victim: efficientnet, options: {queries: 101}}
@@ -198,6 +199,7 @@ profiles:
     training:
       # Name your copy of ImageNet's training set here.
       data: {source: imagenet/train}
+      targets: 8
     experiments:
       vanishing: &all {photos: 1000}
       many_steps: *all

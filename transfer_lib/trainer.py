@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,11 @@ def train(
         checkpoint is None or training.resumes,
         f"Training {record.id} cannot resume, as a generator's can. Leave out checkpoint=.",
     )
-    data, models = as_image_set(images, labels), load_models(surrogate)
+    require(
+        isinstance(checkpoint_seconds, Real) and checkpoint_seconds >= 0,
+        f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds!r}.",
+    )
+    data, models = training.sample(as_image_set(images, labels), seed), load_models(surrogate)
     require(
         len(models) == 1 or (models and training.takes_ensemble),
         f"Training {record.id} takes one surrogate, not {len(models)}.",

@@ -60,6 +60,7 @@ def test_weights_for_another_method_or_model_are_refused():
     [
         (lambda data: data[:-8], "Cannot read"),
         (lambda data: data[:-2] + b"\x01\x02", "damaged"),
+        (lambda data: data.replace(b'seed\\": 0', b'seed\\": 1'), "damaged"),
         (lambda data: data.replace(b'format\\": 1', b'format\\": 2'), "Upgrade"),
     ],
 )

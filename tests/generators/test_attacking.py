@@ -55,6 +55,7 @@ def test_each_image_of_a_mixed_batch_gets_its_own_target_s_result(name, training
         ("cgsp", {}, {"target": 7}, "cannot aim at class 7, only at 0, 1"),
         ("cda", {}, {"target": 7}, "weights are untargeted"),
         ("cda", {"targets": 3}, {}, "aim at class 3. Give target="),
+        ("cda", {}, {"smooth": "false"}, "True or False"),
         ("cda", {}, {"steps": 3}, "always takes 0"),
         ("cda+pgd", {}, {}, "both set the starting point"),
         ("cgattack+mi", {}, {"victim": tiny.resnet(1)}, "Use cgattack alone"),

@@ -1,6 +1,7 @@
 """The one trainer: it learns, resumes, and refuses what cannot work."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -156,6 +157,9 @@ def test_what_is_no_checkpoint_is_never_overwritten_and_a_checkpoint_is_no_weigh
         ("ada", {"model": tiny.vit()}, "needs feature maps"),
         ("cag", {"model": tiny.vit()}, "needs a CNN"),
         ("cgattack", {"side": 10}, "multiple of 4"),
+        ("cda", {"checkpoint": Path(__file__) / "below"}, "Cannot write"),
+        ("cda", {"checkpoint_seconds": None}, "0 or more"),
+        ("advgan", {"crop": 8}, "16 pixels or more"),
         ("lgv", {"checkpoint": "file"}, "cannot resume"),
     ],
 )
@@ -165,23 +169,23 @@ def test_a_training_that_cannot_work_says_why(name, changes, cause):
 
 
 def test_an_epoch_shows_each_photo_once_from_whichever_step_it_starts():
-    stream = Stream(PHOTOS, 6, 16, None, seed=0)
+    stream = Stream(PHOTOS, 6, 16, seed=0)
     whole = list(stream.batches(0, 8))
     epochs = [[row for rows, _ in half for row in rows] for half in (whole[:4], whole[4:])]
     assert sorted(epochs[0]) == sorted(epochs[1]) == list(range(20))
     assert epochs[0] != epochs[1]
     for (_, late), (_, images) in zip(stream.batches(3, 8), whole[3:], strict=True):
         assert torch.equal(late, images)
-    assert (
-        len({row for rows, _ in Stream(PHOTOS, 6, None, 7, 0).batches(0, 9) for row in rows}) == 7
-    )
 
 
 def test_photos_are_read_a_few_at_a_time():
     asked = []
-    photos = replace(PHOTOS, read=lambda rows: asked.append(len(rows)) or PHOTOS.load(rows))
+    photos = replace(PHOTOS, read=lambda rows: asked.append(rows) or PHOTOS.load(rows))
     train("cda", photos=photos)
-    assert 0 < max(asked) < len(photos)
+    assert 0 < max(map(len, asked)) < len(photos)
+    asked.clear()
+    tl.train("guap", tiny.resnet(), photos, photos=3, epochs=2, width=2, **OPTIONS)
+    assert len({row for rows in asked for row in rows}) == 3
 
 
 def test_the_record_counts_each_pass_and_has_short_curves():
@@ -191,6 +195,21 @@ def test_the_record_counts_each_pass_and_has_short_curves():
     assert [len(each) for each in trained.curves.values()] == [100, 100]
     assert trained.curves["step"][-1] == 120
     assert train("cda", width=8).record["flops_per_image"] > train("cda").record["flops_per_image"]
+
+
+def test_a_range_of_targets_is_recorded_as_its_classes():
+    assert train("cgsp", targets=range(3, 6)).record["settings"]["targets"] == [3, 4, 5]
+
+
+def test_gappp_learns_its_untargeted_mode_however_many_targets_it_has(monkeypatch):
+    aims, losses = [], type(tl.method("gappp").training).losses
+    monkeypatch.setattr(
+        type(tl.method("gappp").training),
+        "losses",
+        lambda self, lesson: aims.append(lesson.cue.aim) or losses(self, lesson),
+    )
+    train("gappp", tiny.resnet(classes=200), epochs=10)
+    assert 0.12 < (torch.cat(aims) == -1).float().mean() < 0.28
 
 
 def test_aiming_is_no_departure_from_the_paper():

@@ -20,9 +20,9 @@ def as_declared(annotation: object, key: str, value: Any) -> Any:
         finite = isinstance(value, Real) and math.isfinite(value)
         require(finite, f"{key} must be a number, not {value!r}.")
         return float(value)
-    if declared == "bool":
+    if declared.removesuffix(" | None") == "bool":
         require(isinstance(value, bool), f"{key} must be True or False, not {value!r}.")
-    return tuple(value) if isinstance(value, list) else value
+    return tuple(value) if isinstance(value, list | range) else value
 
 
 def plain(value: Any) -> Any:

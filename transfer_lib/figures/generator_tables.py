@@ -31,7 +31,7 @@ def on_victims(results: Results, victims: Collection[str]) -> Results:
 def above_noise(results: Results) -> str:
     """Which attacks' intervals on their surrogate lie wholly above the noise control's."""
     own, _ = own_and_unseen(results)
-    clear = own["success_low"] > own["noise_high"]
+    clear = _is_clear(own)
     if clear.all():
         return f"All {len(own)} beat random noise on their surrogate, beyond both intervals."
     others = ", ".join(f"`{name}`" for name in own.index[~clear])
@@ -44,11 +44,34 @@ def above_noise(results: Results) -> str:
 def by_target(results: Results) -> pd.DataFrame:
     """How often each attack's surrogate names each target, and how often it does under noise."""
     columns = {}
-    for target, rows in results.outcomes.groupby("target"):
-        own, _ = own_and_unseen(replace(results, outcomes=rows))
+    for target, own in _own_by_target(results).items():
         cells = {name: percent(row) for name, row in own.iterrows()}
-        columns[imagenet_name(int(str(target)))] = cells | {"noise": percent(own.iloc[0], "noise")}
+        columns[target] = cells | {"noise": percent(own.iloc[0], "noise")}
     return pd.DataFrame(columns)
+
+
+def targets_above_noise(results: Results) -> str:
+    """For how many pairs of an attack and a target `above_noise` holds."""
+    missed, count = [], 0
+    for target, own in _own_by_target(results).items():
+        count += len(own)
+        missed += [f"`{name}` for {target}" for name in own.index[~_is_clear(own)]]
+    others = f" These do not: {', '.join(missed)}." if missed else ""
+    return (
+        f"Of the {count} pairs of a conditional generator and a target, {count - len(missed)} beat "
+        f"random noise beyond both intervals.{others}"
+    )
+
+
+def _own_by_target(results: Results) -> dict[str, pd.DataFrame]:
+    return {
+        imagenet_name(int(str(target))): own_and_unseen(replace(results, outcomes=rows))[0]
+        for target, rows in results.outcomes.groupby("target")
+    }
+
+
+def _is_clear(own: pd.DataFrame) -> "pd.Series[bool]":
+    return own["success_low"] > own["noise_high"]
 
 
 def costs(results: Results) -> pd.DataFrame:
@@ -56,10 +79,10 @@ def costs(results: Results) -> pd.DataFrame:
     rows = {
         name: {
             "generators": len(trained["generator"]["subsets"]),
-            "training photos": min(trained["data"]["count"], trained["settings"]["photos"] or 10**9),
+            "training photos": trained["data"]["count"],
             "training passes": round(trained["passes"]),
             "passes a photo": round(record["passes"]),
-            "its own GFLOPs a photo": round(trained["flops_per_image"] / 1e9, 2),
+            "own GFLOPs, one photo": round(trained["flops_per_image"] / 1e9, 2),
         }
         for name, record in results.records.items()
         if (trained := record["settings"].get("trained"))

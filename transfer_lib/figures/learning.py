@@ -68,7 +68,8 @@ def own_and_others(results: Results) -> Figure:
     panels[0].invert_yaxis()
     what = "Named the target" if targeted else "Fooled"
     figure.supxlabel(
-        f"{what}, % of photos right when clean (95% interval; the tick is random noise)", fontsize=10
+        f"{what}, % of photos right when clean (95% interval; the tick is random noise)",
+        fontsize=10,
     )
     return figure
 

@@ -4,14 +4,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from transfer_lib.attacks.conditional.cag import activation_map
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.constraints import LInfinity
 from transfer_lib.engine.gradient import objective_of
-from transfer_lib.engine.surrogate import Outputs
+from transfer_lib.engine.surrogate import Outputs, Surrogate
 from transfer_lib.evaluation.metrics import interest_class_rank
 from transfer_lib.figures.workbench import Trace, Workbench
-from transfer_lib.models.anatomy import stage_ends
+from transfer_lib.models.anatomy import class_weights, stage_ends
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.tuning import tune
 from transfer_lib.registry import recipe_for
 from transfer_lib.training.trained import Trained
 
@@ -23,6 +26,13 @@ def pull(method: str, logits: list[float]) -> Tensor:
     batch = Batch(torch.zeros(1, 3, 1, 1), label, target, LInfinity(0), [], 1, 0, 0, [b""], 1)
     score = objective_of(recipe_for(method))(Outputs(point), batch)
     return torch.autograd.grad(score.sum(), point)[0][0]
+
+
+def activation_maps(model: Classifier, images: Tensor, classes: Tensor | list[int]) -> Tensor:
+    """Where in each image the evidence for its class is, as (N, H, W)."""
+    layers = stage_ends(model)[-1:]
+    (maps,) = Surrogate(tune(model, images[:1], "float32", layers)).features(images, layers)
+    return activation_map(maps, class_weights(model)[classes]).unflatten(1, maps.shape[2:]).relu()
 
 
 def change_by_stage(bench: Workbench, trace: Trace) -> Tensor:

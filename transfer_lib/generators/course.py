@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -36,9 +37,7 @@ class Course:
 
     def __init__(self, training: "GeneratorTraining", session: Session) -> None:
         self.training, self.session = training, session
-        self.stream = Stream(
-            session.data, training.batch_size, training.crop, training.photos, self._seed("data")
-        )
+        self.stream = Stream(session.data, training.batch_size, training.crop, self._seed("data"))
         self.steps = training.epochs * self.stream.steps_per_epoch
         self.history = History(self.steps)
         self.finished: State = {}
@@ -87,6 +86,9 @@ class Course:
         training, session = self.training, self._cropped
         generator = training.generator(Blueprint(self.classes, self.stream.size, len(aims)))
         generator.to(session.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # The last generator's copies go, and the first entry keeps their count.
+        session.surrogates[0].passes = session.passes
+        del session.surrogates[1:]
         surrogates = training.surrogates(session, self.layers)
         kept = training.prepare(session, surrogates, aims)
         learners = [Learner(generator, training.optimiser([*generator.parameters()]))]
@@ -127,8 +129,9 @@ class Course:
         aim, target = torch.full((count,), NO_AIM), None
         if aims:
             # Dealt in turn from a shuffled deck, so that a small batch holds many targets.
-            deck = torch.randperm(len(aims) + training.learns_untargeted_too)
-            aim = deck[torch.arange(count) % len(deck)] - int(training.learns_untargeted_too)
+            blanks = math.ceil(len(aims) / 4) * training.learns_untargeted_too
+            deck = (torch.randperm(len(aims) + blanks) - blanks).clamp_min(NO_AIM)
+            aim = deck[torch.arange(count) % len(deck)]
             target = sent(torch.tensor(aims)[aim], device)
         return Cue(
             sent(labels, device), target, sent(aim, device),

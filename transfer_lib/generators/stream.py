@@ -19,9 +19,7 @@ _CACHED_BYTES = 2**28
 class Stream:
     """Shuffled, mirrored and cropped images. The next batch is decoded while this one trains."""
 
-    def __init__(
-        self, data: ImageSet, batch_size: int, crop: int | None, photos: int | None, seed: int
-    ) -> None:
+    def __init__(self, data: ImageSet, batch_size: int, crop: int | None, seed: int) -> None:
         sample = data.load([0])
         height, width = sample.shape[2:]
         require(
@@ -30,8 +28,8 @@ class Stream:
         )
         self.whole: Size = (height, width)
         self.size: Size = (crop, crop) if crop else self.whole
-        self._chosen, self._seed = np.random.default_rng(seed).permutation(len(data))[:photos], seed
-        self.steps_per_epoch = math.ceil(len(self._chosen) / batch_size)
+        self._count, self._seed = len(data), seed
+        self.steps_per_epoch = math.ceil(len(data) / batch_size)
         cached = lru_cache(_CACHED_BYTES // sample.numel())
         self._read = cached(lambda row: to_levels(data.load([row])[0]))
 
@@ -50,7 +48,7 @@ class Stream:
         for step in range(first, last):
             epoch, place = divmod(step, self.steps_per_epoch)
             if step == first or not place:
-                order = np.random.default_rng([self._seed, epoch, 0]).permutation(self._chosen)
+                order = np.random.default_rng([self._seed, epoch, 0]).permutation(self._count)
                 batches = np.array_split(order, self.steps_per_epoch)
             yield batches[place].tolist()
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from transfer_lib.core.errors import require, unknown
+from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.parts import Goal, at_least, within_unit
 from transfer_lib.engine.surrogate import Surrogate
 from transfer_lib.generators.course import Course
@@ -29,7 +31,7 @@ class GeneratorTraining(Training):
     resumes = True
     uses_labels = False
     takes_ensemble = True
-    learns_untargeted_too: ClassVar[bool] = False
+    learns_untargeted_too: ClassVar[bool] = False  # on about a fifth of the images
 
     epochs: int = 10
     batch_size: int = 16
@@ -54,6 +56,12 @@ class GeneratorTraining(Training):
         )
         if self.output not in OUTPUTS:
             raise unknown("output", self.output, OUTPUTS)
+
+    def sample(self, data: ImageSet, seed: int) -> ImageSet:
+        if self.photos is None or self.photos >= len(data):
+            return data
+        rows = np.random.default_rng(seed % 2**64).choice(len(data), self.photos, replace=False)
+        return data.take(sorted(rows.tolist()))
 
     def generator(self, blueprint: Blueprint) -> Generator:
         raise NotImplementedError
@@ -140,7 +148,7 @@ class Conditional(GeneratorTraining):
 
 
 def _listed(targets: object, classes: int) -> list[int]:
-    given = list(targets) if isinstance(targets, tuple | range) else [targets]
+    given = list(targets) if isinstance(targets, tuple) else [targets]
     found = [int(each) for each in given if isinstance(each, Integral) and 0 <= int(each) < classes]
     require(
         given and len(set(found)) == len(given),

@@ -89,7 +89,9 @@ def read_parameters(path: Path, profile: str) -> Parameters:
 
 
 def _check_training(training: dict[str, Any], where: str, variants: Collection[str]) -> None:
-    _check_keys(training, where, ["data"], ["settings"])
+    _check_keys(training, where, ["data"], ["settings", "targets"])
+    aims = training.get("targets", 1)
+    require(type(aims) is int and aims > 0, f"{where}.targets is a count, 1 or more.")
     _check_keys(training["data"], f"{where}.data", ["source"], ("skip", "count"))
     for key, least in (("skip", 0), ("count", 1)):
         value = training["data"].get(key, least)

@@ -173,6 +173,10 @@ class _Planner:
             data = self._data(other | {"size": data["size"]}, where, "samples", "textures")
         name = next((each for each in method_ids(attack["method"]) if method(each).training), None)
         settings = given.get(name, {}) | variant.get("training", {}) | given.get(entry, {})
+        require(
+            "targets" not in settings,
+            f"The pipeline chooses {entry}'s targets. Give their number in its variant.",
+        )
         generator = entry in self.parameters.generators
         if generator and not profile.get("as_published"):
             ball = self._ball(self._option("norm"), self._option("eps"))
@@ -184,7 +188,9 @@ class _Planner:
             "data": data,
             "targeted": attack["targeted"],
             "count": attack["count"],
-            "targets": variant.get("targets", 4),
+            "targets": variant.get(
+                "targets", profile["training"].get("targets", 4) if generator else 4
+            ),
             "generator": generator,
             "aim_with": next((key for key in ("classes", "targets") if key in known), None),
             "takes_guides": "guides" in recipe_for(attack["method"]).settings,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from transfer_lib.core.errors import InputError, require
-from transfer_lib.core.files import clear
+from transfer_lib.core.files import check_writable, clear
 from transfer_lib.core.provenance import FORMAT_VERSION, Record
 from transfer_lib.training.trained import State, Trained
 
@@ -34,6 +34,7 @@ class Checkpoint:
         if self.path is None:
             return None
         require(not self.path.is_dir(), f"{self.path} is a folder. Name a file for the checkpoint.")
+        check_writable(self.path)
         if not clear(self.path).exists():
             return None
         afresh = "Delete it, or name another checkpoint, to start afresh."

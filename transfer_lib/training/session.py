@@ -142,6 +142,10 @@ class Training(Part):
         if "eps" in vars(self):
             constraint_for("linf", vars(self)["eps"], torch.empty(0))
 
+    def sample(self, data: ImageSet, seed: int) -> ImageSet:
+        """The photos to train on. Only these are read."""
+        return data
+
     def is_like(self, other: Part | None) -> bool:
         """Whether the two differ at most in what they are to aim at."""
         free = ("targets", "guides")

@@ -68,7 +68,7 @@ class Trained:
         self.replace(path)
 
     def replace(self, path: Path) -> None:
-        record = json.dumps(self.record | {"sha256": self.sha256})
+        record = json.dumps(self.record | self._hashes())
         with whole(path) as draft:
             save_file(dict(self.tensors), draft, {"transfer-lib": record})
 
@@ -83,10 +83,17 @@ class Trained:
                 f"Cannot read {path} as trained weights ({error!r}). Name a file that "
                 "tl.train(...).save wrote."
             ) from error
-        stated = check_format(record, path).pop("sha256", None)
+        stated = {"sha256": check_format(record, path).pop("sha256", None)}
+        if "record_sha256" in record:  # it is optional in format 1
+            stated["record_sha256"] = record.pop("record_sha256")
         trained = cls(tensors, record)
-        require(trained.sha256 == stated, f"{path} is damaged: its hash is wrong. Train it again.")
+        intact = stated.items() <= trained._hashes().items()
+        require(intact, f"{path} is damaged: its hash is wrong. Train it again.")
         return trained
+
+    def _hashes(self) -> dict[str, str]:
+        of_record = hashlib.sha256(json.dumps(self.record).encode()).hexdigest()
+        return {"sha256": self.sha256, "record_sha256": of_record}
 
 
 def grouped(group: str, state: Mapping[str, Tensor]) -> State:

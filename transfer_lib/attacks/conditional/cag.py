@@ -106,11 +106,12 @@ METHOD = Method(
     training=ContentAwareTraining(),
     section="4.2",
     equation="61",
-    paper="Phan et al. 2020, arXiv 1912.07742",
+    paper="Phan et al. 2020",
     needs="feature maps",
     fidelity="scaled down",
     note="We found no code: the U-Net, the schedule and the scaling of the maps are our choice. "
-    "The paper's budget is L2; under L-infinity the result is also clipped.",
+    "The paper's budget is L2; under L-infinity the result is also clipped. Dropout acts in "
+    "training only.",
     erratum="The activation maps are in the loss, not in the input. The authors credit them with "
     "surviving defences, and dropout with the transfer.",
 )

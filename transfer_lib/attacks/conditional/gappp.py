@@ -47,5 +47,5 @@ METHOD = Method(
     paper="Mao et al. 2020, arXiv 2006.05097",
     fidelity="scaled down",
     note="We found no code. The settings are gap's, and the one-hot target is narrowed to 16 "
-    "channels before it joins the encoder.",
+    "channels before it joins the encoder. About a fifth of the training images have no target.",
 )

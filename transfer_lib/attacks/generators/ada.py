@@ -53,6 +53,7 @@ class DiversityTraining(GeneratorTraining):
 
     epochs: int = 100
     batch_size: int = 4
+    photos: int | None = 10_000
     rate: float = 1e-4
     eps: float = 16 / 255
     output: str = "clipped"
@@ -103,7 +104,8 @@ METHOD = Method(
     needs="feature maps",
     fidelity="scaled down",
     note="The authors' code never clears the generator's gradients, and adds a weight decay of "
-    "1e-5. Ours clears them at each step, and has none.",
+    "1e-5. Ours clears them at each step, and has none. Our output is in pixel units, theirs in "
+    "normalised ones, and the number of photos is our choice.",
     erratum="Eq 57 compares one image under two codes, not two images. The authors' code has a "
     "mean square in Eq 56 and mean absolute values in Eq 57.",
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from transfer_lib.core.errors import require
 from transfer_lib.engine.parts import at_least
 from transfer_lib.engine.recipe import Method
 from transfer_lib.engine.surrogate import Surrogate
@@ -60,6 +61,7 @@ class GanTraining(OnePerTarget, ResnetTraining):
         return Learner(network, self.optimiser([*network.parameters()]))
 
     def losses(self, lesson: Lesson) -> Terms:
+        require(min(lesson.images.shape[2:]) >= 16, "advgan needs sides of 16 pixels or more.")
         adversarial, cue = lesson.adversarial(), lesson.cue
         lead = margin(lesson.logits(adversarial), cue.labels, cue.target)
         change = (adversarial - lesson.images).flatten(1)

@@ -51,6 +51,7 @@ class EnergyTraining(OnePerTarget):
 
     epochs: int = 50
     batch_size: int = 2
+    photos: int | None = 50_000  # as many as CIFAR-10 has
     eps: float = 8 / 255
     width: int = 256
     output: str = "tanh"

@@ -98,6 +98,8 @@ METHOD = Method(
     paper="Zhao et al. 2023, arXiv 2212.09035",
     fidelity="scaled down",
     note="Give two surrogates, or one, whose twin is then a copy with noisy weights. Each "
-    "generator step draws new views, and the surrogates' step reuses the last one's images.",
+    "generator step draws new views, and the surrogates' step reuses the last one's images. "
+    "Their clean images are the generator's batch, where the authors draw them from all of "
+    "ImageNet and keep the target class from the generator. The views share one forward pass.",
     erratum="Eq 60 is a minimum over the surrogates. A maximum would destroy their accuracy.",
 )

@@ -19,6 +19,9 @@ from transfer_lib.generators.lesson import Lesson, Terms
 from transfer_lib.generators.training import OnePerTarget, ResnetTraining
 from transfer_lib.generators.views import random_crops, three_views
 from transfer_lib.training.session import Session
+from transfer_lib.training.trained import State
+
+_FEW = 100  # photos, which are decoded once
 
 
 def two_way_kl(one: Tensor, other: Tensor) -> Tensor:
@@ -51,17 +54,23 @@ class DistributionMatching(OnePerTarget, ResnetTraining):
         labelled = isinstance(self.guides, ImageSet) and self.guides.labels is not None
         require(self.guides is None or labelled, "guides must be an image set with labels.")
 
+    def __call__(self, session: Session) -> State:
+        for (target,) in self.subsets(session.model, session.surrogates[0].classes):
+            self._photos_of(target, session)  # before any of them has trained
+        return super().__call__(session)
+
     def prepare(
         self, session: Session, surrogates: Sequence[Surrogate], aims: list[int]
     ) -> ImageSet:
+        own = self._photos_of(aims[0], session)
+        return as_image_set(own.images) if len(own) <= _FEW else own
+
+    def _photos_of(self, target: int, session: Session) -> ImageSet:
         photos: ImageSet = self.guides or as_image_set(session.data, session.labels)
         assert photos.labels is not None
-        rows = (photos.labels == aims[0]).nonzero()[:, 0].tolist()
-        require(rows, f"ttp needs photos of class {aims[0]}. Add some, or pass them as guides=.")
-        own = photos.take(rows)
-        if len(own) <= self.batch_size:
-            own = as_image_set(own.images)  # decoded once
-        return own
+        rows = (photos.labels == target).nonzero()[:, 0].tolist()
+        require(rows, f"ttp needs photos of class {target}. Add some, or pass them as guides=.")
+        return photos.take(rows)
 
     def losses(self, lesson: Lesson) -> Terms:
         views = three_views(lesson.images)
@@ -98,7 +107,8 @@ METHOD = Method(
     paper="Naseer et al. 2021, arXiv 2103.14641",
     fidelity="scaled down",
     note="The paper has about 1,300 photos of the target. Our results augment at most a handful. "
-    "The similarities are the paper's cosines; the authors' code divides each matrix by a scalar.",
+    "The similarities are the paper's cosines; the authors' code divides each matrix by a scalar. "
+    "The three views share one forward pass, and so their batch statistics.",
     erratum="Eq 54 is the Jeffreys divergence, not Jensen and Shannon's, and there is no "
     "cross-entropy beside it. In Eq 55, S^x is S^s, which is built from generated images.",
 )
