@@ -684,6 +684,199 @@ stages:
     outs:
       - reports/${item.profile}/notebooks/3.4-components.ipynb: {cache: false}
 
+  figures_4_1:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_4_1
+    deps:
+      - reports/${item.profile}/scores/ada
+      - reports/${item.profile}/scores/advgan
+      - reports/${item.profile}/scores/cda
+      - reports/${item.profile}/scores/cda-plain
+      - reports/${item.profile}/scores/cda-textures
+      - reports/${item.profile}/scores/cgattack
+      - reports/${item.profile}/scores/gap
+      - reports/${item.profile}/scores/gap-targeted
+      - reports/${item.profile}/scores/gap_universal
+      - reports/${item.profile}/scores/guap
+      - reports/${item.profile}/scores/ltp
+      - reports/${item.profile}/scores/m3d
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/ttp
+      - reports/${item.profile}/training/ada
+      - reports/${item.profile}/training/advgan
+      - reports/${item.profile}/training/cda
+      - reports/${item.profile}/training/cgattack
+      - reports/${item.profile}/training/gap
+      - reports/${item.profile}/training/gap-targeted
+      - reports/${item.profile}/training/gap_universal
+      - reports/${item.profile}/training/guap
+      - reports/${item.profile}/training/ltp
+      - reports/${item.profile}/training/m3d
+      - reports/${item.profile}/training/ttp
+      - transfer_lib/core
+      - transfer_lib/data/imagenet.py
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_4_1.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/generator_tables.py
+      - transfer_lib/figures/learning.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_4_1: {cache: false}
+
+  chapter_4_1:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 4.1-generators
+    deps:
+      - notebooks/4.1-generators.ipynb
+      - artifacts/${item.profile}/plan/victims.json
+      - reports/${item.profile}/figures/chapter_4_1
+      - reports/${item.profile}/scores/ada
+      - reports/${item.profile}/scores/advgan
+      - reports/${item.profile}/scores/cda
+      - reports/${item.profile}/scores/cda-plain
+      - reports/${item.profile}/scores/cda-textures
+      - reports/${item.profile}/scores/cgattack
+      - reports/${item.profile}/scores/cgattack-queries
+      - reports/${item.profile}/scores/gap
+      - reports/${item.profile}/scores/gap-targeted
+      - reports/${item.profile}/scores/gap_universal
+      - reports/${item.profile}/scores/guap
+      - reports/${item.profile}/scores/ltp
+      - reports/${item.profile}/scores/m3d
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/ttp
+      - reports/${item.profile}/training/ada
+      - reports/${item.profile}/training/advgan
+      - reports/${item.profile}/training/cda
+      - reports/${item.profile}/training/cda-plain
+      - reports/${item.profile}/training/cda-textures
+      - reports/${item.profile}/training/cgattack
+      - reports/${item.profile}/training/gap
+      - reports/${item.profile}/training/gap-targeted
+      - reports/${item.profile}/training/gap_universal
+      - reports/${item.profile}/training/guap
+      - reports/${item.profile}/training/ltp
+      - reports/${item.profile}/training/m3d
+      - reports/${item.profile}/training/ttp
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_4_1.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/explaining.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/gallery.py
+      - transfer_lib/figures/generator_tables.py
+      - transfer_lib/figures/learning.py
+      - transfer_lib/figures/mechanisms.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/generators
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/trainer.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/4.1-generators.ipynb: {cache: false}
+
+  figures_4_2:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_4_2
+    deps:
+      - reports/${item.profile}/scores/cag
+      - reports/${item.profile}/scores/cgsp
+      - reports/${item.profile}/scores/cgsp-per-class
+      - reports/${item.profile}/scores/gappp
+      - reports/${item.profile}/scores/man
+      - reports/${item.profile}/training/cag
+      - reports/${item.profile}/training/cgsp
+      - reports/${item.profile}/training/cgsp-per-class
+      - reports/${item.profile}/training/gappp
+      - reports/${item.profile}/training/man
+      - transfer_lib/core
+      - transfer_lib/data/imagenet.py
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_4_2.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/generator_tables.py
+      - transfer_lib/figures/learning.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_4_2: {cache: false}
+
+  chapter_4_2:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 4.2-conditional-generators
+    deps:
+      - notebooks/4.2-conditional-generators.ipynb
+      - artifacts/${item.profile}/plan/victims.json
+      - reports/${item.profile}/figures/chapter_4_2
+      - reports/${item.profile}/scores/cag
+      - reports/${item.profile}/scores/cgsp
+      - reports/${item.profile}/scores/cgsp-per-class
+      - reports/${item.profile}/scores/gappp
+      - reports/${item.profile}/scores/man
+      - reports/${item.profile}/training/cag
+      - reports/${item.profile}/training/cgsp
+      - reports/${item.profile}/training/cgsp-per-class
+      - reports/${item.profile}/training/gappp
+      - reports/${item.profile}/training/man
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures/chapter_4_2.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/explaining.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/generator_tables.py
+      - transfer_lib/figures/learning.py
+      - transfer_lib/figures/mechanisms.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/readings.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/workbench.py
+      - transfer_lib/generators
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/trainer.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/4.2-conditional-generators.ipynb: {cache: false}
+
   summary:
     matrix: *profiles
     cmd:

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
 import transfer_lib as tl
-from benchmarks.needs import arguments_for
+from benchmarks.needs import arguments_for, is_generator
 from benchmarks.report import report
 from transfer_lib.engine import request
 from transfer_lib.engine.loop import climb
@@ -62,7 +62,7 @@ def main() -> None:
     vit = tl.load_model("vit_small_patch16_224.augreg_in21k_ft_in1k")
     images, rows = tl.quick_photos()[:8].images, []
     for method in map(tl.method, chosen) if chosen else tl.methods():
-        if method.own_call or method.id == "noise":
+        if method.own_call or method.id == "noise" or is_generator(method):
             continue
         arguments = arguments_for(method, cnns, vit, images, device="cpu")
         with warnings.catch_warnings(action="ignore"):  # the warm-up cannot fit its budget

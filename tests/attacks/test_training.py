@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -45,6 +47,13 @@ def test_a_training_in_bfloat16_sees_its_own_updates(name):
         return losses[0] - losses[-1]
 
     assert fall("bfloat16") > 0.5 * fall("float32") > 0
+
+
+def test_weights_stored_by_release_0_1_open_whole():
+    trained = tl.Trained.load(Path(__file__).with_name("rhp-0.1.0.safetensors"))
+    assert trained.record["versions"]["transfer-lib"] == "0.1.0"
+    assert trained.curves["loss"] == trained.record["losses"] != []
+    assert not torch.equal(attack("rhp", tiny.resnet(), trained=trained), tiny.images())
 
 
 def test_weights_for_another_method_or_model_are_refused():

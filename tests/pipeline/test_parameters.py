@@ -5,6 +5,7 @@ import pytest
 
 import transfer_lib as tl
 from tests import tiny
+from tests.attacks.cases import GENERATORS
 from tests.pipeline.project import PARAMS, ROOT
 from transfer_lib.pipeline.plan import plan
 
@@ -37,6 +38,9 @@ def params(tmp_path, monkeypatch):
         ("curves: []", "curves: [mi]", "Unknown curve 'mi'"),
         ("experiments: []", "experiments: [mistake]", "Did you mean 'mistakes'"),
         ("{fdist: {", "{mi: {", "Unknown key in profiles.tiny.training.settings"),
+        ("[ni, blurred]", "[ni, cda]", "List cda under generators"),
+        ("generators: []", "generators: [mi]", "List mi under generators"),
+        ("method: tim", "method: tim, victim: second", "Unknown key in variants.blurred"),
         ("count: 6", "count: 0", "1 or more"),
         ("  tiny:", "  tiny", "Cannot read params.yaml"),
     ],
@@ -64,4 +68,8 @@ def test_the_paper_profile_runs_each_method_as_published(params):
     attacks = planned(params, "paper")
     assert attacks["tim"]["method"] == "dim+tim+mi"
     assert attacks["dim"]["options"]["steps"] == 20
-    assert all(("budget" in each["options"]) == each["targeted"] for each in attacks.values())
+    iterative = [each for each in attacks.values() if each["method"] not in GENERATORS]
+    assert all(("budget" in each["options"]) == each["targeted"] for each in iterative)
+    for name in GENERATORS:
+        path = params.parent / f"artifacts/paper/plan/training/{name}.json"
+        assert json.loads(path.read_text())["settings"] == {}

@@ -69,6 +69,37 @@ def test_a_trained_attack_aims_at_classes_that_the_training_photos_have(project,
     assert set(record["target"]) <= set(seen.tolist())
 
 
+def test_a_killed_generator_stage_resumes_and_the_next_reads_what_it_declares(project):
+    small = "cgsp: {epochs: 150, width: 2, blocks: 0}"
+    project.edit("params.yaml", "generators: []", "generators: [cgsp]")
+    project.edit("params.yaml", "profiles:", "  cgsp: {method: cgsp, targeted: true}\nprofiles:")
+    project.edit("params.yaml", "fdist: {epochs: 1}", small)
+    project.edit("params.yaml", "count: 6", "count: 2")
+    project.edit("transfer_lib/trainer.py", "seconds: float = 30", "seconds: float = 0.1")
+    for stage in ("plan", "data", "baseline"):
+        project.run("python", "-m", f"transfer_lib.pipeline.{stage}", "tiny")
+    artifacts = project.root / "artifacts/tiny"
+    command = ["python", "-m", "transfer_lib.pipeline.train", "tiny", "cgsp"]
+    with subprocess.Popen(command, cwd=project.root, env=project.env) as run:
+        try:
+            while not list(artifacts.glob("checkpoints/cgsp/*.safetensors")):
+                assert run.poll() is None
+                time.sleep(0.01)
+        finally:
+            run.kill()
+    (checkpoint,) = artifacts.glob("checkpoints/cgsp/*.safetensors")
+    saved = tl.Trained.load(checkpoint)
+    saved.record["passes"] += 10**6  # a mark that only a resumed training can carry
+    saved.replace(checkpoint)
+    for stage in ("train_generator", "generate"):
+        check_dependencies(project, stage, "profile=tiny", "attack=cgsp")
+    record = tl.record_of(tl.load_images(artifacts / "adversarial/cgsp"))
+    assert record["settings"]["trained"]["passes"] == 10**6 + 150 * 6
+    assert not checkpoint.parent.exists()
+    pictures = (project.root / "reports/tiny/training/cgsp").glob("*.jpg")
+    assert {int(path.stem) for path in pictures} >= set(record["target"])
+
+
 def test_training_on_a_reported_photo_is_refused(project):
     shutil.copy(min((project.root / "photos").iterdir()), project.root / "training" / "copy.png")
     with_later_stages(project)
@@ -112,7 +143,7 @@ def test_changes_that_affect_no_result_rerun_nothing(project):
         (
             "transfer_lib/engine/loop.py",
             "def climb",
-            "\ndef climb",
+            "UNUSED = 0\ndef climb",
             {"attack ni", "attack blurred"},
         ),
         ("transfer_lib/figures/rates.py", "8.5", "9", {"summary"}),

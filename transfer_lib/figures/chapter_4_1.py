@@ -11,7 +11,8 @@ UNTARGETED = (
 )  # fmt: skip
 TARGETED = ("gap-targeted", "ttp", "m3d")
 BASELINES = {
-    "mi": None, "cda-plain": "mi", **dict.fromkeys(["gap", "advgan", "cda", "ltp", "ada"], "cda-plain"),
+    "mi": None, "cda-plain": "mi",
+    **dict.fromkeys(["gap", "advgan", "cda", "ltp", "ada"], "cda-plain"),
     "cda-textures": "cda", "gap_universal": "gap", "guap": "gap_universal",
 }  # fmt: skip
 _PAYING = ("guap", "cda")

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from transfer_lib.evaluation import statistics
-from transfer_lib.evaluation.results import MEAN, Results
-from transfer_lib.figures.rates import SUCCESS, bars, with_cost
+from transfer_lib.evaluation.results import Results
+from transfer_lib.figures.rates import SUCCESS, bars, paired_gain, with_cost
 from transfer_lib.figures.style import FAMILIES, SERIES, drawn, family, short_name
 
 # Each attack, and the one that it is built on. A baseline has none.
@@ -51,12 +50,6 @@ def against_baselines(results: Results, baselines: Baselines) -> Figure:
     )
     grid[-1, 1].set_xlabel("Paired gain in points\n(95% interval; hollow is a tie)")
     return figure
-
-
-def paired_gain(results: Results, attack: str, baseline: str) -> statistics.Array:
-    """Over unseen victims: the interval's low end, the gain, and the high end."""
-    table = results.compare(attack, baseline).set_index("victim")
-    return table[["gain_low", "gain", "gain_high"]].loc[[MEAN]].to_numpy(float).ravel()
 
 
 @drawn

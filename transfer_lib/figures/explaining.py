@@ -1,4 +1,4 @@
-"""What chapters 3.1 to 3.4 say of a method or a comparison, taken from the code and the results."""
+"""What the chapters say of a method or a comparison, taken from the code and the results."""
 
 import inspect
 import textwrap
@@ -8,8 +8,9 @@ from operator import attrgetter
 import pandas as pd
 
 from transfer_lib.evaluation.results import Results
-from transfer_lib.figures.comparison import Baselines, paired_gain
+from transfer_lib.figures.comparison import Baselines
 from transfer_lib.figures.prose import percent
+from transfer_lib.figures.rates import paired_gain
 from transfer_lib.registry import built_in_modules, method
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from transfer_lib.engine.recipe import Method
-from transfer_lib.evaluation.results import MEAN, Results
+from transfer_lib.evaluation.results import Results
+from transfer_lib.figures.rates import paired_gain
 from transfer_lib.figures.style import short_name
 
 
@@ -25,8 +26,7 @@ def mean_of(results: Results, attack: str, rate: str = "success") -> str:
 
 def verdict(results: Results, attack: str, baseline: str) -> str:
     """The paired comparison over unseen victims as a clause. A tie is called one."""
-    mean = results.compare(attack, baseline).set_index("victim").loc[MEAN]
-    gain, low, high = (100 * mean[f"gain{end}"] for end in ("", "_low", "_high"))
+    low, gain, high = 100 * paired_gain(results, attack, baseline)
     interval = f"95% interval {low:+.0f} to {high:+.0f}"
     if low <= 0 <= high:
         return f"`{attack}` and `{baseline}` are tied ({gain:+.0f} points, {interval})"

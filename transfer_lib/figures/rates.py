@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from transfer_lib.evaluation.results import Results
+from transfer_lib.evaluation.results import MEAN, Results
+from transfer_lib.evaluation.statistics import Array
 from transfer_lib.figures.style import FAMILIES, drawn, family, short_name
 
 SUCCESS = "Fooled, % of photos that the victim gets right when clean"
@@ -86,6 +87,12 @@ def by_victim(results: Results) -> Figure:
     panels[0].invert_yaxis()
     figure.supxlabel(f"{SUCCESS} (95% interval)", fontsize=10)
     return figure
+
+
+def paired_gain(results: Results, attack: str, baseline: str) -> Array:
+    """Over unseen victims: the interval's low end, the gain, and the high end."""
+    table = results.compare(attack, baseline).set_index("victim")
+    return table[["gain_low", "gain", "gain_high"]].loc[[MEAN]].to_numpy(float).ravel()
 
 
 def bars(axes: Axes, table: pd.DataFrame, rate: str, positions: Any, **style: Any) -> None:

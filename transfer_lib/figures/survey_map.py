@@ -31,8 +31,15 @@ def survey_map() -> Figure:
     axes.text(4.4, 4.42, "repeat, staying within eps", ha="center", size=9)
 
     axes.text(0, 2.45, "Section 4: or train a generator once, and run it once", weight="bold")
-    _box(axes, 0, 1.25, "4.1 Generators", "What should\nit learn?", "#56B4E9")
-    _box(axes, _PITCH, 1.25, "4.2 Conditioning", "Can one serve\nmany targets?", "#56B4E9")
+    _box(axes, 0, 1.25, "4.1 Generators", "What should\nit learn?", section_colour("4.1"))
+    _box(
+        axes,
+        _PITCH,
+        1.25,
+        "4.2 Conditioning",
+        "Can one serve\nmany targets?",
+        section_colour("4.2"),
+    )
     _arrow(axes, (_WIDTH, 1.75), (_PITCH, 1.75))
     _arrow(axes, (_PITCH + _WIDTH, 1.75), (10.55, 3), "angle,angleA=0,angleB=90")
     _box(axes, 9.6, 3, "2 The victim", "Was it fooled, and\nhow do we count?", "#555555")
