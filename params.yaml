@@ -121,15 +121,15 @@ profiles:
         ada: {epochs: 6, rate: 0.001, decay: true, crop: 96, width: 16, fold: 2}
         cgattack: {epochs: 4, batch_size: 4, rate: 0.003, decay: true, width: 16, depth: 2, side: 112, temperature: 0.1}
         cgsp: &quick_coarse
-          {epochs: 12, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 32, positions: 2,
+          {epochs: 4, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 32, positions: 2,
            spread: 1.5, blocks: 0, dropout: 0, output: tanh, smooth: false}
-        cgsp-per-class: {epochs: 3}
-        gap-targeted: {<<: *quick_coarse, epochs: 6, batch_size: 2, crop: null, output: scaled}
-        ttp: {<<: *quick_coarse, epochs: 2, batch_size: 2, augment_guides: true}
-        m3d: {<<: *quick_coarse, epochs: 1, photos: 8, batch_size: 1}
+        cgsp-per-class: {epochs: 1}
+        gap-targeted: {<<: *quick_coarse, batch_size: 2, crop: null, output: scaled}
+        ttp: {<<: *quick_coarse, epochs: 1, batch_size: 2, augment_guides: true}
+        m3d: {<<: *quick_coarse, epochs: 1, photos: 4, batch_size: 1}
         man: {<<: *quick_coarse, bounded: true, length_weight: 0}
         gappp: {<<: *quick_coarse, batch_size: 5, output: scaled}
-        cag: {epochs: 8, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
+        cag: {epochs: 4, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
               spread: 1.5, output: tanh, embedding_side: 32}
     experiments:
       vanishing: {photos: 8}

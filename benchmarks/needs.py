@@ -15,7 +15,7 @@ _BRIEF = {
 }  # fmt: skip
 _SMALL_GENERATOR = {
     "width": 4, "blocks": 1, "embedding_side": 8, "side": 8, "levels": 2, "depth": 1,
-    "generator_steps": 1,
+    "generator_steps": 1, "spread": 1.5,
 }  # fmt: skip
 
 
@@ -27,6 +27,8 @@ def brief_settings(method: tl.Method) -> dict[str, Any]:
     assert method.training is not None
     known = as_recipe(method.training).settings
     brief = _BRIEF | (_SMALL_GENERATOR if is_generator(method) else {})
+    if method.id == "cgattack":
+        del brief["spread"]
     return {key: value for key, value in brief.items() if key in known}
 
 

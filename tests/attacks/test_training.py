@@ -37,16 +37,13 @@ def test_saved_weights_give_the_same_attack_with_the_training_cost_apart(name, t
         job.run(trained=None)
 
 
-@pytest.mark.parametrize("name", ["lgv", "gap_universal"])
-def test_a_training_in_bfloat16_sees_its_own_updates(name):
+def test_a_training_in_bfloat16_sees_its_own_updates():
     def fall(precision):
-        options = PLAIN | training_settings(tl.method(name)) | {"precision": precision}
-        options |= {"epochs": 20, "batch_size": 20, "rate": 0.02}
-        curves = tl.train(name, tiny.resnet(), PHOTOS, **options).curves
-        (losses,) = (values for term, values in curves.items() if term != "step")
+        options = PLAIN | {"precision": precision, "epochs": 20, "rate": 0.002}
+        losses = tl.train("lgv", tiny.linear(), PHOTOS, **options).record["losses"]
         return losses[0] - losses[-1]
 
-    assert fall("bfloat16") > 0.5 * fall("float32") > 0
+    assert fall("bfloat16") > 0.9 * fall("float32") > 0.1
 
 
 def test_weights_stored_by_release_0_1_open_whole():

@@ -43,6 +43,7 @@ def gains_over_noise(name, targets=(None,), **changes):
     """For each target, how much lower than under noise the margin is on unseen images."""
     model, unseen = shallow(), tiny.images(32, seed=8)
     changes |= {"epochs": 5, "batch_size": 8, "rate": 0.02, "width": 8, "eps": 16 / 255}
+    changes.setdefault("spread", None)
     changes |= {"layer": "2"} if name in ("ada", "cag", "ltp") else {}
     changes |= {"targets": targets} if targets[0] is not None else {}
     trained = train(name, model, as_image_set(SEEN, tiny.answers(model, SEEN)), **changes)

@@ -32,7 +32,8 @@ def activation_maps(model: Classifier, images: Tensor, classes: Tensor | list[in
     """Where in each image the evidence for its class is, as (N, H, W)."""
     layers = stage_ends(model)[-1:]
     (maps,) = Surrogate(tune(model, images[:1], "float32", layers)).features(images, layers)
-    return activation_map(maps, class_weights(model)[classes]).unflatten(1, maps.shape[2:]).relu()
+    evidence = activation_map(maps, class_weights(model)[classes])
+    return evidence.view(-1, *maps.shape[2:]).relu()
 
 
 def change_by_stage(bench: Workbench, trace: Trace) -> Tensor:

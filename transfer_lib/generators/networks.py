@@ -66,7 +66,7 @@ class _Positions(nn.Module):
         if self.table is None:
             return maps
         gain, shift = tiled(self.table, maps).to(maps.dtype)
-        return maps * gain + shift
+        return torch.add(maps * gain, shift)
 
 
 def _folded(network: Callable[[Tensor], Tensor], images: Tensor, fold: int, stride: int) -> Tensor:
