@@ -691,6 +691,7 @@ stages:
       - reports/${item.profile}/scores/ada
       - reports/${item.profile}/scores/advgan
       - reports/${item.profile}/scores/cda
+      - reports/${item.profile}/scores/cda-long
       - reports/${item.profile}/scores/cda-plain
       - reports/${item.profile}/scores/cda-textures
       - reports/${item.profile}/scores/cgattack
@@ -741,6 +742,7 @@ stages:
       - reports/${item.profile}/scores/ada
       - reports/${item.profile}/scores/advgan
       - reports/${item.profile}/scores/cda
+      - reports/${item.profile}/scores/cda-long
       - reports/${item.profile}/scores/cda-plain
       - reports/${item.profile}/scores/cda-textures
       - reports/${item.profile}/scores/cgattack
@@ -756,6 +758,7 @@ stages:
       - reports/${item.profile}/training/ada
       - reports/${item.profile}/training/advgan
       - reports/${item.profile}/training/cda
+      - reports/${item.profile}/training/cda-long
       - reports/${item.profile}/training/cda-plain
       - reports/${item.profile}/training/cda-textures
       - reports/${item.profile}/training/cgattack

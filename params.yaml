@@ -18,8 +18,8 @@ trained_attacks: [
 
 # Survey section 4. The targeted ones aim at the training photos' commonest classes, on every photo.
 generators: [
-  cda-plain, gap, gap_universal, guap, advgan, cda, ltp, ada, cda-textures, cgattack, cgattack-queries,
-  gap-targeted, ttp, m3d, cgsp, cgsp-per-class, man, gappp, cag,
+  cda-plain, gap, gap_universal, guap, advgan, cda, ltp, ada, cda-textures, cda-long, cgattack,
+  cgattack-queries, gap-targeted, ttp, m3d, cgsp, cgsp-per-class, man, gappp, cag,
 ]
 
 # Attacks that also run at each of a profile's `curve_budgets`.
@@ -69,6 +69,7 @@ variants:
   # `training.targets`), settings of its `training`, another source that it is `trained_on`, and
   # the role of the `victim` that it queries.
   cda-plain: {method: cda, training: {relativistic: false}}
+  cda-long: {method: cda}
   cda-textures: {method: cda, trained_on: textures}
   cgattack-queries: {method: cgattack, victim: efficientnet, options: {queries: 101}}
   gap-targeted: {method: gap, targeted: true, targets: 1}
@@ -113,6 +114,7 @@ profiles:
         cda: &quick_narrow
           {epochs: 20, batch_size: 4, rate: 0.001, decay: true, crop: 96, width: 16, fold: 2,
            blocks: 2, dropout: 0}
+        cda-long: &whole {epochs: 12, crop: null, fold: 4, width: 32, smooth: true}
         ltp: *quick_narrow
         gap: &quick_steady {<<: *quick_narrow, rate: 0.004, spread: 2.5}
         gap_universal: *quick_steady
@@ -164,6 +166,7 @@ profiles:
         fdist: {batch_size: 16}
         fdist_multi: {batch_size: 16}
         cda: &narrow {<<: *quick_narrow, epochs: 8, crop: 128}
+        cda-long: *whole
         ltp: *narrow
         gap: &steady {<<: *narrow, rate: 0.004, spread: 2.5}
         gap_universal: *steady

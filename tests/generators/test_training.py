@@ -42,8 +42,8 @@ def shallow():
 def gains_over_noise(name, targets=(None,), **changes):
     """For each target, how much lower than under noise the margin is on unseen images."""
     model, unseen = shallow(), tiny.images(32, seed=8)
-    changes |= {"epochs": 5, "batch_size": 8, "rate": 0.02, "width": 8, "eps": 16 / 255}
-    changes.setdefault("spread", None)
+    changes |= {"epochs": 5, "batch_size": 8, "rate": 0.005, "width": 8, "eps": 16 / 255}
+    changes |= {} if name == "cgattack" else {"spread": 3}
     changes |= {"layer": "2"} if name in ("ada", "cag", "ltp") else {}
     changes |= {"targets": targets} if targets[0] is not None else {}
     trained = train(name, model, as_image_set(SEEN, tiny.answers(model, SEEN)), **changes)
@@ -51,6 +51,8 @@ def gains_over_noise(name, targets=(None,), **changes):
         images = unseen[tiny.answers(model, unseen) != (-1 if target is None else target)]
         made = tl.attack(name, model, images, trained=trained, target=target, **OPTIONS)
         aims = None if target is None else torch.full((len(images),), target)
+        if target is None and name.startswith("gap"):  # they aim at the least likely class
+            aims = model(images).argmin(1)
         attacked, noisy = (
             margin(model(each), tiny.answers(model, images), aims).mean().item()
             for each in (made, tl.attack("noise", model, images, **OPTIONS))
@@ -61,14 +63,12 @@ def gains_over_noise(name, targets=(None,), **changes):
 @pytest.mark.parametrize("name", UNTARGETED)
 def test_an_untargeted_generator_learns_more_than_noise(name):
     changes = {"ada": {"diversity_weight": 1}, "cgattack": {"side": 32}}.get(name, {})
-    if name in ("gap", "gap_universal"):  # a scaled output takes long to fill the ball
-        changes = {"spread": 2.5}
     assert min(gains_over_noise(name, **changes)) > 0.3
 
 
 @pytest.mark.parametrize("name", TARGETED)
 def test_a_targeted_generator_learns_each_of_its_targets(name):
-    changes = {"length_weight": 5} if name == "man" else {}
+    changes = {"length_weight": 1} if name == "man" else {}
     assert min(gains_over_noise(name, (0, 1), **changes)) > 0.3
 
 

@@ -120,8 +120,8 @@ def test_a_curve_and_an_experiment_read_what_they_declare(project, monkeypatch):
 def test_an_undeclared_import_is_caught(project):
     project.edit(
         "transfer_lib/pipeline/data.py",
-        "from pathlib",
-        "import transfer_lib.registry\nfrom pathlib",
+        "def data",
+        "import transfer_lib.registry\ndef data",
     )
     with pytest.raises(AssertionError, match=r"not in deps.*registry\.py"):
         check_dependencies(project, "data", "profile=tiny")
