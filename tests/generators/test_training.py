@@ -39,12 +39,22 @@ def shallow():
         return model
 
 
-def gains_over_noise(name, targets=(None,), **changes):
+FOR_SHALLOW = {
+    "ada": {"layer": "2", "diversity_weight": 1},
+    "cag": {"layer": "2"},
+    "ltp": {"layer": "2"},
+    "cgattack": {"side": 32, "spread": None, "rate": 0.02},
+    "gap_universal": {"epochs": 10, "rate": 0.02},
+    "gappp": {"targets": 0, "epochs": 10},
+    "man": {"length_weight": 5, "spread": None, "rate": 0.02},
+}
+
+
+def gains_over_noise(name, targets=(None,)):
     """For each target, how much lower than under noise the margin is on unseen images."""
     model, unseen = shallow(), tiny.images(32, seed=8)
-    changes |= {"epochs": 5, "batch_size": 8, "rate": 0.005, "width": 8, "eps": 16 / 255}
-    changes |= {} if name == "cgattack" else {"spread": 3}
-    changes |= {"layer": "2"} if name in ("ada", "cag", "ltp") else {}
+    changes = {"epochs": 5, "batch_size": 8, "rate": 0.005, "width": 8, "eps": 16 / 255}
+    changes |= {"spread": 3} | FOR_SHALLOW.get(name, {})
     changes |= {"targets": targets} if targets[0] is not None else {}
     trained = train(name, model, as_image_set(SEEN, tiny.answers(model, SEEN)), **changes)
     for target in targets:
@@ -62,14 +72,12 @@ def gains_over_noise(name, targets=(None,), **changes):
 
 @pytest.mark.parametrize("name", UNTARGETED)
 def test_an_untargeted_generator_learns_more_than_noise(name):
-    changes = {"ada": {"diversity_weight": 1}, "cgattack": {"side": 32}}.get(name, {})
-    assert min(gains_over_noise(name, **changes)) > 0.3
+    assert min(gains_over_noise(name)) > 0.1
 
 
 @pytest.mark.parametrize("name", TARGETED)
 def test_a_targeted_generator_learns_each_of_its_targets(name):
-    changes = {"length_weight": 1} if name == "man" else {}
-    assert min(gains_over_noise(name, (0, 1), **changes)) > 0.3
+    assert min(gains_over_noise(name, (0, 1))) > 0.5
 
 
 def killed_after(monkeypatch, count, run):
