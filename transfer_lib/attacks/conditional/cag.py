@@ -27,7 +27,7 @@ class Embedded(Generator):
     def __init__(self, backbone: UNet, classes: int, side: int) -> None:
         super().__init__(backbone)
         self.side, self.pictures = side, nn.Embedding(classes, 3 * side**2)
-        nn.init.normal_(self.pictures.weight, std=0.25)  # about a photo's contrast
+        nn.init.zeros_(self.pictures.weight)  # so a label that training never saw adds no noise
 
     def raw(self, images: Tensor, cue: Cue) -> Tensor:
         assert cue.target is not None
