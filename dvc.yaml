@@ -726,6 +726,7 @@ stages:
       - transfer_lib/figures/prose.py
       - transfer_lib/figures/rates.py
       - transfer_lib/figures/style.py
+      - transfer_lib/models
       - transfer_lib/pipeline/figures.py
       - transfer_lib/pipeline/layout.py
       - transfer_lib/pipeline/report.py
@@ -825,6 +826,7 @@ stages:
       - transfer_lib/figures/prose.py
       - transfer_lib/figures/rates.py
       - transfer_lib/figures/style.py
+      - transfer_lib/models
       - transfer_lib/pipeline/figures.py
       - transfer_lib/pipeline/layout.py
       - transfer_lib/pipeline/report.py

@@ -121,7 +121,9 @@ profiles:
         guap: *quick_steady
         advgan: {<<: *quick_steady, output: tanh, confidence: 20, free_length: 0.9}
         ada: {epochs: 6, rate: 0.001, decay: true, crop: 96, width: 16, fold: 2}
-        cgattack: {epochs: 4, batch_size: 4, rate: 0.003, decay: true, width: 16, depth: 2, side: 112, temperature: 0.1}
+        cgattack: &flow
+          {epochs: 4, batch_size: 4, rate: 0.003, decay: true, width: 16, depth: 2, side: 112,
+           temperature: 0.1}
         cgsp: &quick_coarse
           {epochs: 4, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 32, positions: 2,
            spread: 1.5, blocks: 0, dropout: 0, output: tanh, smooth: false}
@@ -131,8 +133,9 @@ profiles:
         m3d: {<<: *quick_coarse, epochs: 1, photos: 4, batch_size: 1}
         man: {<<: *quick_coarse, bounded: true, length_weight: 0}
         gappp: {<<: *quick_coarse, batch_size: 5, output: scaled}
-        cag: {epochs: 4, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
-              spread: 1.5, output: tanh, embedding_side: 32}
+        cag: &pictures
+          {epochs: 4, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
+           spread: 1.5, output: tanh, embedding_side: 32}
     experiments:
       vanishing: {photos: 8}
       many_steps: {photos: 8, marks: [10, 20, 50, 150]}
@@ -173,7 +176,7 @@ profiles:
         guap: *steady
         advgan: {<<: *steady, output: tanh, confidence: 20, free_length: 0.9}
         ada: {epochs: 3, rate: 0.001, decay: true, crop: 128, width: 16, fold: 2}
-        cgattack: {epochs: 3, batch_size: 4, rate: 0.003, decay: true, width: 16, depth: 2, side: 112, temperature: 0.1}
+        cgattack: {<<: *flow, epochs: 6, temperature: 0.3}
         cgsp: &coarse {<<: *quick_coarse, epochs: 12}
         cgsp-per-class: {epochs: 3}
         gap-targeted: {<<: *coarse, epochs: 3, batch_size: 2, crop: null, output: scaled}
@@ -181,8 +184,7 @@ profiles:
         m3d: {<<: *coarse, epochs: 1, photos: 100, batch_size: 1}
         man: {<<: *coarse, bounded: true, length_weight: 0}
         gappp: {<<: *coarse, batch_size: 5, output: scaled}
-        cag: {epochs: 10, batch_size: 4, rate: 0.004, decay: true, width: 32, fold: 16, positions: 2,
-              spread: 1.5, output: tanh, embedding_side: 32}
+        cag: {<<: *pictures, epochs: 8, embedding_side: 64, dropout: 0.1}
   paper:
     # Each single method runs in the combination, and with the settings, of its paper.
     as_published: true

@@ -167,10 +167,13 @@ def test_man_s_target_acts_only_through_its_gates_or_channels(gated):
 
 
 def test_cag_trains_only_the_pictures_of_the_batch_s_classes():
-    training, lesson = lesson_of("cag", targets=(0, 1))
+    training, lesson = lesson_of("cag", targets=(0, 1, 2, 3, 4))
     sum(training.losses(lesson).values()).backward()
-    moved = lesson.generator.pictures.weight.grad.any(1).nonzero()[:, 0]
-    assert set(moved.tolist()) == {0, 1, *lesson.cue.labels.tolist()}
+    labels, targets = (
+        set(each.weight.grad.any(1).nonzero()[:, 0].tolist())
+        for each in (lesson.generator.label_pictures, lesson.generator.target_pictures)
+    )
+    assert (labels, targets) == (set(lesson.cue.labels.tolist()), {0, 1, 2, 3})
 
 
 def test_a_class_activation_map_averages_to_its_logit():

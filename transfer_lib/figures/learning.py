@@ -23,6 +23,7 @@ _SMOOTHING = 7
 def loss_curves(losses: Mapping[str, pd.DataFrame]) -> Figure:
     """A panel for each training, from a table of its terms by step. Lower is better."""
     figure, panels = _grid(len(losses), 4 if len(losses) > 6 else 3, 2.55, 2.1)
+    figure.set_figwidth(max(figure.get_figwidth(), 5))
     for axes, (name, terms) in zip(panels, losses.items(), strict=True):
         smooth = terms.rolling(_SMOOTHING, 1, center=True).mean()
         for colour, (term, values) in zip(cycle(SERIES[1:]), smooth.items()):

@@ -24,14 +24,15 @@ from transfer_lib.training.session import Session
 class Embedded(Generator):
     """Each class has a learned picture. The label's and the target's join the image."""
 
-    def __init__(self, backbone: UNet, classes: int, side: int) -> None:
+    def __init__(self, backbone: UNet, blueprint: Blueprint, side: int) -> None:
         super().__init__(backbone)
-        self.side, self.pictures = side, nn.Embedding(classes, 3 * side**2)
-        nn.init.zeros_(self.pictures.weight)  # so a label that training never saw adds no noise
+        self.side = side
+        self.label_pictures = nn.Embedding(blueprint.classes, 3 * side**2)
+        self.target_pictures = nn.Embedding(blueprint.targets, 3 * side**2)
+        nn.init.zeros_(self.label_pictures.weight)  # so a label that training never saw is silent
 
     def raw(self, images: Tensor, cue: Cue) -> Tensor:
-        assert cue.target is not None
-        pair = self.pictures(torch.stack([cue.labels, cue.target], 1))
+        pair = torch.cat([self.label_pictures(cue.labels), self.target_pictures(cue.aim)], 1)
         tiles = tiled(pair.view(-1, 6, self.side, self.side), images)
         output: Tensor = self.backbone(torch.cat([images, tiles], 1))
         return output
@@ -71,7 +72,7 @@ class ContentAwareTraining(Conditional):
 
     def generator(self, blueprint: Blueprint) -> Generator:
         backbone = UNet(self.width, self.fold, self.positions, channels=9)
-        return Embedded(backbone, blueprint.classes, self.embedding_side)
+        return Embedded(backbone, blueprint, self.embedding_side)
 
     def layers(self, model: Classifier) -> Sequence[str]:
         return [layer_or(model, self.layer, stage_ends(model)[-1:])]
@@ -111,7 +112,7 @@ METHOD = Method(
     fidelity="scaled down",
     note="We found no code: the U-Net, the schedule and the scaling of the maps are our choice. "
     "The paper's budget is L2; under L-infinity the result is also clipped. Dropout acts in "
-    "training only.",
+    "training only, and labels and targets have separate pictures.",
     erratum="The activation maps are in the loss, not in the input. The authors credit them with "
     "surviving defences, and dropout with the transfer.",
 )
