@@ -370,6 +370,7 @@ stages:
       - transfer_lib/figures/rates.py
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
+      - transfer_lib/generators
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -461,6 +462,7 @@ stages:
       - transfer_lib/figures/readings.py
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
+      - transfer_lib/generators
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -552,6 +554,7 @@ stages:
       - transfer_lib/figures/readings.py
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
+      - transfer_lib/generators
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -674,6 +677,7 @@ stages:
       - transfer_lib/figures/readings.py
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
+      - transfer_lib/generators
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py

@@ -83,7 +83,8 @@ def test_ada_s_code_follows_the_seed_and_smoothing_is_a_choice_at_attack_time():
 def test_a_generator_costs_no_passes_and_can_start_an_iterative_attack():
     start, longer = run("cda", budget=50), run("cda+ifgsm", steps=1, step_size=1 / 255)
     assert [tl.record_of(each)["passes"] for each in (start, longer)] == [0, 1]
-    assert (longer - start).abs().max() == pytest.approx(1 / 255, abs=1e-6)
+    levels = (255 * (longer - start)).round().abs()
+    assert 1 <= levels.max() <= 2  # a start half-way between two levels rounds to the even one
 
 
 @pytest.mark.parametrize(("name", "target"), [("cda", None), ("cgattack", None), ("m3d", 1)])
