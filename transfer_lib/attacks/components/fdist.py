@@ -40,8 +40,10 @@ class ClassDetectors(nn.Module):
     def forward(self, feature: Tensor, rows: Tensor) -> Tensor:
         """Each image's log-odds, by the network that `rows` picks for it."""
         scaled = self.norm(as_positions(feature).float().mT).mT
-        pooled: Tensor = (scaled @ self.hidden[rows]).relu().mean(1)
-        return (pooled * self.out[rows]).sum(1) + self.bias[rows]
+        # Plain indexing would add up its gradients in whatever order the threads finish.
+        hidden, out, bias = (w.index_select(0, rows) for w in (self.hidden, self.out, self.bias))
+        pooled: Tensor = (scaled @ hidden).relu().mean(1)
+        return (pooled * out).sum(1) + bias
 
 
 @dataclass(frozen=True)
