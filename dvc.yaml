@@ -143,7 +143,7 @@ stages:
       - artifacts/${item.profile}/plan/control.json
       - artifacts/${item.profile}/plan/victims.json
     outs:
-      - artifacts/${item.profile}/baseline.safetensors
+      - artifacts/${item.profile}/answers
 
   attack:
     matrix: &attacks
@@ -162,7 +162,7 @@ stages:
     cmd: python -m transfer_lib.pipeline.score ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/adversarial/${item.attack}
-      - artifacts/${item.profile}/baseline.safetensors
+      - artifacts/${item.profile}/answers
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/score.json
       - artifacts/${item.profile}/plan/victims.json
@@ -206,9 +206,10 @@ stages:
     matrix: *generators
     cmd: python -m transfer_lib.pipeline.generate ${item.profile} ${item.attack}
     deps:
-      - artifacts/${item.profile}/baseline.safetensors
+      - artifacts/${item.profile}/answers
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/attacks/${item.attack}.json
+      - artifacts/${item.profile}/plan/code/attack.json
       - artifacts/${item.profile}/plan/code/generate.json
       - artifacts/${item.profile}/plan/victims.json
       - artifacts/${item.profile}/trained/${item.attack}
@@ -223,7 +224,7 @@ stages:
       attack: ${curves}
     cmd: python -m transfer_lib.pipeline.curve ${item.profile} ${item.attack}
     deps:
-      - artifacts/${item.profile}/baseline.safetensors
+      - artifacts/${item.profile}/answers
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/curve.json
       - artifacts/${item.profile}/plan/curves/${item.attack}.json

@@ -6,30 +6,8 @@ from typing import Any
 import torch
 
 import transfer_lib as tl
+from transfer_lib.checking.cases import brief_settings, is_generator
 from transfer_lib.data.imageset import as_image_set
-from transfer_lib.engine.recipe import as_recipe
-
-_BRIEF = {
-    "epochs": 1, "batch_size": 10, "rate": 1e-4, "attack_steps": 1, "train_norms": False,
-    "cycles": 2, "samples_per_cycle": 1, "from_scratch": False, "temperature": 0,
-}  # fmt: skip
-_SMALL_GENERATOR = {
-    "width": 4, "blocks": 1, "embedding_side": 8, "side": 8, "levels": 2, "depth": 1,
-    "generator_steps": 1, "spread": 1.5,
-}  # fmt: skip
-
-
-def is_generator(method: tl.Method) -> bool:
-    return any(isinstance(part, tl.Generated) for part in method.parts)
-
-
-def brief_settings(method: tl.Method) -> dict[str, Any]:
-    assert method.training is not None
-    known = as_recipe(method.training).settings
-    brief = _BRIEF | (_SMALL_GENERATOR if is_generator(method) else {})
-    if method.id == "cgattack":
-        del brief["spread"]
-    return {key: value for key, value in brief.items() if key in known}
 
 
 def arguments_for(

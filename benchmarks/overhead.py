@@ -14,8 +14,9 @@ from torch import Tensor
 from torch.profiler import ProfilerActivity, profile
 
 import transfer_lib as tl
-from benchmarks.needs import arguments_for, is_generator
+from benchmarks.needs import arguments_for
 from benchmarks.report import report
+from transfer_lib.checking.cases import is_generator
 from transfer_lib.engine import request
 from transfer_lib.engine.loop import climb
 from transfer_lib.models.tuning import Tuned

@@ -19,8 +19,8 @@ import torch
 import torchvision
 
 import transfer_lib as tl
-from benchmarks.needs import brief_settings
 from benchmarks.peers import PEERS, WORK
+from transfer_lib.checking.cases import brief_settings
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import transfer_lib as tl
 PACKAGE = Path(tl.__file__).parent
 LAYERS = [
     "core", "data", "models", "engine", "training", "generators", "attacks", "registry",
-    "attacking", "trainer", "evaluation", "experiments", "figures", "cli", "pipeline",
+    "attacking", "trainer", "evaluation", "runs", "experiments", "figures", "checking",
+    "benchmarking", "auditing", "cli", "pipeline",
 ]  # fmt: skip
 
 
@@ -39,8 +40,8 @@ def test_package_files_hold_no_code_since_no_stage_depends_on_them():
 
 
 def test_the_public_names_need_no_extra():
-    extras = {"dvc", "papermill", "nbformat", "IPython", "seaborn", "matplotlib", "transformers"}
-    extras.add("diffusers")
+    extras = {"dvc", "papermill", "nbformat", "IPython", "transformers", "diffusers", "ray"}
+    extras |= {"onnx", "onnxruntime"}
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({extras}));"
         "from transfer_lib import *; print(len(methods()))"

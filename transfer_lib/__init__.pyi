@@ -1,7 +1,13 @@
 from .attacking import attack as attack
+from .auditing.audit import Audit as Audit
+from .auditing.audit import audit as audit
+from .benchmarking.benchmark import Benchmark as Benchmark
+from .benchmarking.benchmark import benchmark as benchmark
+from .checking.check import check as check
 from .core.errors import InputError as InputError
 from .core.errors import StalledWarning as StalledWarning
 from .core.provenance import record_of as record_of
+from .core.resampling import resize as resize
 from .data.folder import load_images as load_images
 from .data.imagenet import imagenet_name as imagenet_name
 from .data.imageset import ImageSet as ImageSet
@@ -31,8 +37,10 @@ from .generators.training import ResnetTraining as ResnetTraining
 from .models.classifier import Classifier as Classifier
 from .models.loading import load_model as load_model
 from .models.prediction import predict as predict
+from .registry import load_methods as load_methods
 from .registry import method as method
 from .registry import methods as methods
 from .registry import register as register
+from .runs.folder import open_run as open_run
 from .trainer import train as train
 from .training.trained import Trained as Trained

@@ -10,7 +10,7 @@ from transfer_lib.core.provenance import Provenance
 from transfer_lib.core.runtime import Device
 from transfer_lib.data.imageset import Classes, ImageSet, as_image_set, attach
 from transfer_lib.engine.recipe import Joinable
-from transfer_lib.engine.request import Request
+from transfer_lib.engine.request import Request, warn_of_shortfalls
 from transfer_lib.models.loading import Model, load_models
 from transfer_lib.registry import recipe_for
 
@@ -77,5 +77,6 @@ def attack(
     home = images.device if isinstance(images, Tensor) else "cpu"
     result = torch.empty(len(data), *data.load([0]).shape[1:], dtype=torch.float32, device=home)
     record = request.run(recipe, models, data, target, result.__setitem__)
+    warn_of_shortfalls(record, data)
     attach(result, Provenance(record, tuple(models), data.columns()))
     return result

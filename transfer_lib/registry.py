@@ -9,15 +9,18 @@ from importlib import import_module
 from operator import add
 from pathlib import Path
 
+from transfer_lib.core.catalogue import method_files
 from transfer_lib.core.errors import require, unknown
+from transfer_lib.core.own_code import run_file
 from transfer_lib.engine.recipe import Joinable, Method, Recipe, as_recipe
 
 _registered: dict[str, Method] = {}
+_ids_by_file: dict[Path, list[str]] = {}
 
 
 @cache
 def built_in_modules() -> dict[str, str]:
-    files = sorted(Path(__file__).with_name("attacks").glob("*/[a-z]*.py"))
+    files = method_files().values()
     return {file.stem: f"transfer_lib.attacks.{file.parent.name}.{file.stem}" for file in files}
 
 
@@ -51,6 +54,23 @@ def register(new: Method) -> Method:
     return new
 
 
+def load_methods(file: str | Path) -> list[Method]:
+    """Run a Python file of your own, and register each `Method` that it defines."""
+    path = Path(file).expanduser().absolute()
+    for name in _ids_by_file.pop(path, ()):
+        _registered.pop(name, None)
+    before = set(_registered)
+    try:
+        for value in vars(run_file(path)).values():
+            borrowed = isinstance(value, Method) and value.id in built_in_modules()
+            if isinstance(value, Method) and not (borrowed and value == method(value.id)):
+                register(value)
+    finally:
+        _ids_by_file[path] = [name for name in _registered if name not in before]
+    require(_ids_by_file[path], f"{file} defines no method. Add METHOD = tl.Method(id, parts).")
+    return [_registered[name] for name in _ids_by_file[path]]
+
+
 def method_ids(joined: str) -> list[str]:
     return [name.strip().lower() for name in joined.split("+")]
 
@@ -59,6 +79,7 @@ def recipe_for(source: str | Joinable) -> Recipe:
     if not isinstance(source, str):
         return as_recipe(source)
     names = method_ids(source)
+    require(not source.endswith(".py"), f"{source} is a file. Load it as a plugin, and name an id.")
     require(len(set(names)) == len(names), f"{source!r} names a method twice. Name each once.")
     recipe: Recipe = reduce(add, (as_recipe(method(name)) for name in names))
     return recipe

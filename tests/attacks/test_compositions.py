@@ -5,7 +5,7 @@ import pytest
 import transfer_lib as tl
 from tests import tiny
 from tests.attacks.by_hand import PLAIN, TARGETS, assert_same, attack
-from tests.attacks.cases import PHOTOS, brief_training
+from transfer_lib.checking.cases import PHOTOS, brief_training
 
 
 def trained(name, model=tiny.resnet):

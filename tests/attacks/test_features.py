@@ -19,7 +19,7 @@ from tests.attacks.by_hand import (
     seen_by,
     stepped,
 )
-from tests.attacks.cases import PHOTOS
+from transfer_lib.checking.cases import PHOTOS
 from transfer_lib.data.imageset import as_image_set
 
 EARLY, LATE = MODEL[:2], MODEL[:4]

@@ -19,11 +19,11 @@ from tests.attacks.by_hand import (
     seen_by,
     stepped,
 )
-from tests.attacks.cases import PHOTOS
 from transfer_lib.attacks.inputs._meshes import Mesh, joined, sheet
 from transfer_lib.attacks.inputs._rendering import Scene, render
 from transfer_lib.attacks.inputs.atta import transformation_network
 from transfer_lib.attacks.inputs.dem import DiversityEnsemble
+from transfer_lib.checking.cases import PHOTOS
 from transfer_lib.data.imageset import as_image_set
 from transfer_lib.training.trained import loaded
 

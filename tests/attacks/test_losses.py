@@ -27,13 +27,13 @@ from tests.attacks.by_hand import (
     with_damped,
     with_weights,
 )
-from tests.attacks.cases import PHOTOS
 from transfer_lib.attacks.losses.bayes import GaussianWeights
 from transfer_lib.attacks.losses.lea2 import GaussianStart
 from transfer_lib.attacks.losses.llta import MetaGradient
 from transfer_lib.attacks.losses.potrip import PoincareTriplet
 from transfer_lib.attacks.losses.rce import RelativeCrossEntropy
 from transfer_lib.attacks.optimisers.poincare import PoincareDistance
+from transfer_lib.checking.cases import PHOTOS
 
 
 def test_logit_follows_the_target_s_own_weights_on_a_linear_model():

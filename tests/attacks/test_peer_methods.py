@@ -21,7 +21,7 @@ from tests.attacks.by_hand import (
     stepped,
     with_weights,
 )
-from tests.attacks.cases import brief_training
+from transfer_lib.checking.cases import brief_training
 
 STEPS = {"eps": EPS, "steps": 3, "alpha": EPS / 3}
 

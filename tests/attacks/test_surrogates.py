@@ -21,8 +21,8 @@ from tests.attacks.by_hand import (
     stepped,
     with_weights,
 )
-from tests.attacks.cases import PHOTOS
 from transfer_lib.attacks.components.setr import Refinement
+from transfer_lib.checking.cases import PHOTOS
 from transfer_lib.registry import recipe_for
 from transfer_lib.training.trained import loaded
 

@@ -6,7 +6,7 @@ import torch
 import transfer_lib as tl
 from tests import tiny
 from tests.attacks.by_hand import PLAIN, attack
-from tests.attacks.cases import PHOTOS, brief_training, case, training_settings
+from transfer_lib.checking.cases import PHOTOS, brief_training, case, training_settings
 
 every_training = pytest.mark.parametrize(
     "name", [each.id for each in tl.methods() if each.training]

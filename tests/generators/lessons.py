@@ -5,9 +5,8 @@ from dataclasses import replace
 import torch
 
 import transfer_lib as tl
-from benchmarks.needs import brief_settings
 from tests import tiny
-from tests.attacks.cases import PHOTOS
+from transfer_lib.checking.cases import PHOTOS, brief_settings
 from transfer_lib.generators.generator import NO_AIM, Blueprint, Cue, Generator
 from transfer_lib.training.session import Session
 

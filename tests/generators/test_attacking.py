@@ -7,8 +7,8 @@ import torch
 
 import transfer_lib as tl
 from tests import tiny
-from tests.attacks.cases import PHOTOS, brief_training
 from tests.generators.lessons import OPTIONS
+from transfer_lib.checking.cases import PHOTOS, brief_training
 from transfer_lib.figures.rates import leaderboard
 
 IMAGES = 0.2 + 0.6 * tiny.images()

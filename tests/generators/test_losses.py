@@ -14,10 +14,10 @@ from tests import tiny
 from tests.attacks.cases import GENERATORS
 from tests.attacks.test_devices import NOT_DETERMINISTIC
 from tests.generators.lessons import EPS, IMAGES, lesson_of, terms_of
-from tests.watching import Operations
 from transfer_lib.attacks.conditional.cag import activation_map
 from transfer_lib.attacks.generators.ada import attention
 from transfer_lib.attacks.generators.ttp import two_way_kl
+from transfer_lib.checking.watching import Operations
 from transfer_lib.generators.generator import NO_AIM
 from transfer_lib.generators.lesson import Learner
 

@@ -9,8 +9,9 @@ from torch import nn
 
 import transfer_lib as tl
 from tests import tiny
-from tests.attacks.cases import GENERATORS, PHOTOS, training_settings
+from tests.attacks.cases import GENERATORS
 from tests.generators.lessons import OPTIONS
+from transfer_lib.checking.cases import PHOTOS, training_settings
 from transfer_lib.data.imageset import as_image_set
 from transfer_lib.generators.lesson import margin
 from transfer_lib.generators.stream import Stream

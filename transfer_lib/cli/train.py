@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from typer import Argument, Option
 
-from transfer_lib.cli.options import read_settings
+from transfer_lib.cli import options
 from transfer_lib.core.errors import require
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -18,33 +18,34 @@ def train(
     method: Annotated[str, Argument(help="A method that trains, such as cda.")],
     surrogate: Annotated[
         list[str],
-        Option(help="A timm name, or a Hugging Face id or folder. Repeat it for several."),
+        Option(help=f"{options.MODEL} {options.WITH_SETTINGS} Repeat it for several."),
     ],
     data: Annotated[Path, Option(help="A folder of training images.")],
     out: Annotated[Path, Option(help="The safetensors file to write. It must not exist yet.")],
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="A setting of the training. Repeat it."),
-    ] = None,
-    labels: Annotated[Path | None, Option(help="A CSV file with filename and label.")] = None,
-    size: Annotated[int | None, Option(help="The side at which images are read.")] = None,
+    settings: options.Settings = None,
+    plugin: options.Plugins = None,
+    labels: options.Labels = None,
+    classes: options.Classes = None,
+    size: options.Size = None,
     seed: int = 0,
-    precision: Annotated[str, Option(help="auto, bfloat16 or float32.")] = "auto",
-    device: Annotated[str | None, Option(help="cpu or cuda. By default a GPU, if any.")] = None,
-    check_labels: Annotated[bool, Option(help="Refuse labels that look wrong.")] = True,
+    precision: options.Precision = "auto",
+    device: options.Device = None,
+    check_labels: options.CheckLabels = True,
     checkpoint_seconds: Annotated[float, Option(min=0, help="Time between checkpoints.")] = 30,
 ) -> None:
     """Train a generator, or whatever else a method learns.
 
     If a generator's training is interrupted, run the same command again to resume it.
     """
-    chosen, out = read_settings(settings or ()), out.expanduser()
+    chosen, out = options.read_settings(settings or ()), out.expanduser()
     require(not out.exists(), f"{out} exists already, and nothing is ever overwritten.")
 
     import transfer_lib as tl
+    from transfer_lib.cli.inputs import Models, load_plugins, read_images
     from transfer_lib.core.files import check_writable
     from transfer_lib.trainer import configured_training
 
+    load_plugins(plugin)
     record = tl.method(method)
     if isinstance(chosen.get("guides"), str):
         chosen["guides"] = tl.load_images(chosen["guides"], size=size)
@@ -56,7 +57,7 @@ def train(
     if resumes and checkpoint.exists():
         console.print(f"Resuming from {checkpoint}", soft_wrap=True)
     trained = tl.train(
-        record, surrogate, tl.load_images(data, size=size, labels=labels),
+        record, list(map(Models().one, surrogate)), read_images(data, size, labels, classes),
         seed=seed, precision=precision, device=device, check_labels=check_labels,
         checkpoint=checkpoint if resumes else None, checkpoint_seconds=checkpoint_seconds, **chosen,
     )  # fmt: skip

@@ -1,6 +1,6 @@
 """How the library tells a user that something is wrong."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -30,3 +30,15 @@ def some(items: Iterable[object], most: int = 5) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def check_keys(
+    mapping: object, where: str, needed: Collection[str], optional: Collection[str] = ()
+) -> None:
+    if not isinstance(mapping, dict):
+        raise InputError(f"{where} must be a mapping of {', '.join([*needed, *optional])}.")
+    for key in mapping:
+        if key not in needed and key not in optional:
+            raise unknown(f"key in {where}:", key, [*needed, *optional])
+    for key in needed:
+        require(key in mapping, f"{where} lacks the key {key}. Add it.")

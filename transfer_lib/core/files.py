@@ -47,3 +47,8 @@ def write_json(path: Path, content: object) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with whole(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -9,6 +9,7 @@ from torch import Tensor
 from transfer_lib.core.errors import InputError, require
 
 LEVELS = 255
+MOST_SIDE = 8192
 PER_IMAGE = (1, 2, 3)
 
 Size = tuple[int, int]
@@ -20,6 +21,11 @@ def to_levels(images: Tensor) -> Tensor:
 
 def from_levels(levels: Tensor) -> Tensor:
     return levels.to(torch.float32) / LEVELS
+
+
+def in_levels(length: float) -> str:
+    """Such as "16/255"."""
+    return f"{length * LEVELS:.4g}/{LEVELS}"
 
 
 def digests(images: Tensor) -> list[bytes]:
@@ -36,6 +42,7 @@ def as_size(size: int | Size) -> Size:
         len(sides) == 2 and all(isinstance(side, Integral) and side > 0 for side in sides),
         f"size must be a number of pixels or (height, width), not {size!r}.",
     )
+    require(max(sides) <= MOST_SIDE, f"size={size} is over the limit of {MOST_SIDE} pixels a side.")
     return int(sides[0]), int(sides[1])
 
 

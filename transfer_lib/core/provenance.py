@@ -11,7 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from transfer_lib.core.errors import InputError
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 FORMAT_VERSION = 1
 
 Record = dict[str, Any]

@@ -1,5 +1,6 @@
 """From image files to tensors of one size."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +14,18 @@ from transfer_lib.core.errors import InputError, require
 from transfer_lib.core.pixels import Size, from_levels
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+MOST_PIXELS = 80_000_000
+MOST_BYTES = 500_000_000
+# By content, whatever the suffix. Pillow would hand some other formats to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
 
 
 def decode(path: Path, size: Size | None) -> Tensor:
     """The upright RGB image in 8 bits, scaled to cover `size` and cropped at the centre."""
     try:
-        with Image.open(path) as stored:
+        with _opened(path) as stored:
+            if stored.format != "MPO" and getattr(stored, "is_animated", False):
+                warnings.warn(f"{path} has several frames. Only the first is read.", stacklevel=1)
             image = ImageOps.exif_transpose(stored)
         if image.mode.startswith("I;16"):
             # Pillow's own conversion clips at 255 instead of scaling.
@@ -31,6 +38,21 @@ def decode(path: Path, size: Size | None) -> Tensor:
     if size is not None and image.size != size[::-1]:
         image = ImageOps.fit(image, size[::-1], Image.Resampling.BICUBIC)
     return torch.from_numpy(np.array(image)).permute(2, 0, 1)
+
+
+def _opened(path: Path) -> Image.Image:
+    """The file with only its header read, if it is within the limits."""
+    if not path.is_file():
+        raise ValueError("it is missing, or no regular file")
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"it is over the limit of {MOST_BYTES // 10**6} MB")
+    image = Image.open(path, formats=_FORMATS)
+    if image.width * image.height > MOST_PIXELS:
+        image.close()
+        raise ValueError(
+            f"at {image.width} x {image.height} it is over the limit of {MOST_PIXELS:,} pixels"
+        )
+    return image
 
 
 def file_reader(paths: Sequence[Path], size: Size | None) -> Callable[[Sequence[int]], Tensor]:
@@ -50,7 +72,7 @@ def shared_size(paths: Sequence[Path]) -> Size | None:
     """The size that every file has, if they have one. Only their headers are read."""
     sizes = set()
     for path in paths:
-        with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
+        with suppress(OSError, ValueError, Image.DecompressionBombError), _opened(path) as image:
             sizes.add((image.height, image.width))
         if len(sizes) > 1:
             return None

@@ -1,17 +1,15 @@
 """Any folder of images as an image set."""
 
-import os
-import unicodedata
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import Size, as_size
-from transfer_lib.data.decoding import SUFFIXES, file_reader, shared_size
+from transfer_lib.data.decoding import file_reader, shared_size
+from transfer_lib.data.files import image_files
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.labels import class_numbers, read_table
 from transfer_lib.data.nips17 import TABLE, read_layout
@@ -48,43 +46,53 @@ def load_images(
     if not has_table and (root / TABLE).exists():
         return read_layout(root, shape)
 
-    paths = _image_files(root, table)
+    paths, ids, ignored = image_files(root, [table])
     own = shared_size(paths) if size is None else None
     if own is not None and own[0] == own[1] <= 512:
         shape = own  # prepared for a model already
-    # macOS stores the accents in a file's name as characters of their own.
-    ids = tuple(unicodedata.normalize("NFC", path.relative_to(root).as_posix()) for path in paths)
-    data = ImageSet(ids, file_reader(paths, shape))
+    data = ImageSet(ids, file_reader(paths, shape), folder=root.absolute(), ignored=ignored)
     if has_table:
         return _with_table(data, table, classes)
     return _with_folder_names(data, root, classes)
 
 
-def _image_files(root: Path, table: Path) -> list[Path]:
-    files = []
-    for parent, folders, names in os.walk(root, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    images = sorted(path for path in files if path.suffix.lower() in SUFFIXES)
-    require(images, f"{root} holds no images. The known types are {', '.join(sorted(SUFFIXES))}.")
-    others = sorted({path.absolute() for path in set(files) - set(images)} - {table.absolute()})
-    if others:
-        warnings.warn(f"Not read as images: {some(path.name for path in others)}.", stacklevel=3)
-    return images
+def given_images(data: str | Path | ImageSet, size: Size | None = None) -> ImageSet:
+    if isinstance(data, ImageSet):
+        return data
+    require(isinstance(data, str | Path), f"Give a folder or an image set, not {type(data)}.")
+    return load_images(data, size=size_for(data, size))
+
+
+def size_for(folder: str | Path, wanted: Size | None) -> Size | None:
+    """A folder that `save_images` wrote is read as stored."""
+    return None if (Path(folder).expanduser() / MANIFEST).exists() else wanted
+
+
+def spellings(ids: Sequence[str]) -> list[list[str]]:
+    """Ways to name each of some files, the most exact first."""
+    paths = [PurePosixPath(name) for name in ids]
+    return [
+        list(ids),
+        [str(path.with_suffix("")) for path in paths],
+        [name.partition("/")[2] or name for name in ids],
+        [path.name for path in paths],
+        [path.stem for path in paths],
+    ]
 
 
 def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> ImageSet:
     table = read_table(path, "filename", "label")
-    names = list(data.ids)
-    if not table.index.isin(names).any():
-        # Tables often leave out the subfolder, as in images/ beside labels.csv.
-        names = [name.rpartition("/")[2] for name in names]
+    if "target" not in table:
+        table = table.rename(columns={"targeted_label": "target"})  # TransferAttack's name
+    table.index = table.index.str.replace("\\", "/").str.removeprefix("./")
+    # Tables often leave out the subfolder, as in images/ beside labels.csv, or the extension.
+    names = max(spellings(data.ids), key=lambda each: table.index.isin(each).sum())
     unlabelled = sorted(set(names) - set(table.index))
     require(not unlabelled, f"{path} has no row for {some(unlabelled)}. Add one, or move the file.")
     absent = sorted(set(table.index) - set(names))
     require(not absent, f"{path} lists {some(absent)}, which the folder lacks. Remove the row.")
     require(
-        len(names) == len(table),
+        len(set(names)) == len(names) == len(table),
         f"Some images share a file name. In {path}, give each one's path within the folder.",
     )
     table = table.loc[names]

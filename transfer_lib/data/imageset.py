@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -29,6 +30,8 @@ class ImageSet:
     targets: Tensor | None = None
     classes: tuple[str, ...] | None = None
     provenance: Provenance | None = field(default=None, repr=False)
+    folder: Path | None = field(default=None, repr=False)  # that it is read from
+    ignored: tuple[str, ...] = field(default=(), repr=False)  # files there that are no images
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -47,6 +50,8 @@ class ImageSet:
             None if self.labels is None else self.labels[list(rows)],
             None if self.targets is None else self.targets[list(rows)],
             self.classes,
+            folder=self.folder,
+            ignored=self.ignored,
         )
         if self.provenance is None:
             return part

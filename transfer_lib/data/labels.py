@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from zipfile import BadZipFile
 
 import pandas as pd
 import torch
@@ -18,16 +19,19 @@ _WORDNET_ID = re.compile(r"n[0-9]{8}")
 
 
 def read_table(path: Path, key: str, needed: str) -> pd.DataFrame:
-    """A CSV file as text, with lower-case column names, indexed by the column `key`."""
-    form = f"It must be a UTF-8 CSV file whose first row names the columns {key} and {needed}."
+    """A CSV or Excel file as text, with lower-case column names, indexed by the column `key`."""
+    form = f"It must be UTF-8 CSV or .xlsx, whose first row names the columns {key} and {needed}."
     try:
-        table = pd.read_csv(
-            path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
-            index_col=False,
-        )  # fmt: skip
-    except (OSError, ValueError, csv.Error) as error:
+        if path.suffix.lower() == ".xlsx":
+            table = pd.read_excel(path, dtype=str, na_filter=False, engine="openpyxl")
+        else:
+            table = pd.read_csv(
+                path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
+                index_col=False,
+            )  # fmt: skip
+    except (OSError, ValueError, KeyError, csv.Error, BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}. {form}") from error
-    table.columns = table.columns.str.strip().str.lower()
+    table.columns = table.columns.astype(str).str.strip().str.lower()
     found = table.columns.tolist()
     require(
         len(set(found)) == len(found)
@@ -71,7 +75,7 @@ def class_numbers(
         )
         wordnet = all(_WORDNET_ID.fullmatch(name) for name in names)
         classes = wordnet_ids() if wordnet else sorted(set(names))
-    number = {name: index for index, name in enumerate(classes)}
+    number = {unicodedata.normalize("NFC", name): index for index, name in enumerate(classes)}
     for name in names:
         if name not in number:
             raise unknown(f"class in {source}:", name, classes)

@@ -73,4 +73,5 @@ def read_layout(folder: Path, size: Size, count: int | None = None) -> ImageSet:
         classes.append(numbers - 1)
     labels, *targets = classes
     read = file_reader(paths, size)
-    return ImageSet(tuple(table.index), read, labels, targets[0] if targets else None)
+    aims = targets[0] if targets else None
+    return ImageSet(tuple(table.index), read, labels, aims, folder=folder.absolute())

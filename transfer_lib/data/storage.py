@@ -79,6 +79,7 @@ def read_stored(folder: Path) -> ImageSet:
             None if targets is None else torch.tensor(targets),
             None if classes is None else tuple(classes),
             Provenance(manifest["record"]) if manifest["record"] else None,
+            folder.absolute(),
         )
     except InputError:
         raise

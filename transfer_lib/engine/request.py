@@ -60,6 +60,26 @@ class Request:
             part.check_company(recipe.parts)
         return fit(recipe, surrogates, self.steps, self.budget, self.settings)
 
+    def resolved(
+        self, recipe: Recipe, models: Sequence[Classifier], targeted: bool
+    ) -> tuple[Fitted, dict[str, Any]]:
+        """The fitted recipe and the defaults that it chose, or an error if it suits no such job."""
+        require(isinstance(self.seed, Integral), f"seed must be a whole number, not {self.seed!r}.")
+        fitted = self.fitted(recipe, len(models))
+        recipe = fitted.recipe
+        recipe.check_goal(targeted)
+        chosen = {
+            key: value
+            for part in recipe.parts
+            for key, value in part.resolve(models, targeted).items()
+        }
+        for model in models:
+            require(model.differentiable, f"{model.name} has no gradient, so it is no surrogate.")
+            _touched_layers(recipe, model)
+        if len(models) > 1 and objective_of(recipe).layers(models[0]):
+            chosen["fusion"] = "loss"  # all that features of different models allow
+        return fitted, chosen
+
     def run(
         self,
         recipe: Recipe,
@@ -69,17 +89,8 @@ class Request:
         write: Callable[[slice, Tensor], object],
     ) -> Record:
         """Attack `data` a batch at a time, hand each result to `write`, and return the record."""
-        require(isinstance(self.seed, Integral), f"seed must be a whole number, not {self.seed!r}.")
-        fitted = self.fitted(recipe, len(models))
+        fitted, chosen = self.resolved(recipe, models, target is not None)
         recipe = fitted.recipe
-        recipe.check_goal(target is not None)
-        chosen = {
-            key: value
-            for part in recipe.parts
-            for key, value in part.resolve(models, target is not None).items()
-        }
-        if len(models) > 1 and objective_of(recipe).layers(models[0]):
-            chosen["fusion"] = "loss"  # all that features of different models allow
         device = runtime.choose_device(self.device)
         precision = runtime.choose_precision(self.precision, device)
 
@@ -148,7 +159,6 @@ class Request:
         }
         if queries:
             record["queries"] = queries
-        _warn(record, data)
         return record
 
     def _step_size(self, fitted: Fitted, eps: float) -> float:
@@ -196,14 +206,18 @@ def prepare_surrogate(
     recipe: Recipe, model: Classifier, sample: Tensor, precision: str
 ) -> Surrogate:
     """A tuned copy of the model in which every layer that the recipe touches is intact."""
+    alone = any(part.swaps_weights for part in recipe.parts)
+    return Surrogate(tune(model, sample, precision, _touched_layers(recipe, model), alone))
+
+
+def _touched_layers(recipe: Recipe, model: Classifier) -> set[str]:
     layers = set(objective_of(recipe).layers(model))
     for edit in recipe.every(Edit):
         edited = edit.layers(model)
         require(edited, f"{type(edit).__name__} matches no layer of {model.name}. Name some.")
         layers.update(edited)
     check_layers(model, sorted(layers))
-    alone = any(part.swaps_weights for part in recipe.parts)
-    return Surrogate(tune(model, sample, precision, layers, alone))
+    return layers
 
 
 def _check_reachable(constraint: Constraint, clean: Tensor) -> None:
@@ -215,7 +229,7 @@ def _check_reachable(constraint: Constraint, clean: Tensor) -> None:
     )
 
 
-def _warn(record: Record, data: ImageSet) -> None:
+def warn_of_shortfalls(record: Record, data: ImageSet) -> None:
     if record["stalled"]:
         warnings.warn(
             f"The gradient was zero or not finite for {len(record['stalled'])} of {len(data)} "

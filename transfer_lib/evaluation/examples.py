@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import pandas as pd
-from skimage.metrics import structural_similarity
 from torch import Tensor
 
-from transfer_lib.core.errors import require
-from transfer_lib.core.pixels import digests, from_levels, to_levels
+from transfer_lib.core.errors import require, some
+from transfer_lib.core.pixels import digests, from_levels, in_levels, to_levels
 from transfer_lib.core.provenance import FORMAT_VERSION, Record, origin_of
 from transfer_lib.data.imageset import Classes, ImageSet, as_classes, as_image_set, narrowed
 from transfer_lib.engine.constraints import Constraint, LInfinity, constraint_for
 from transfer_lib.engine.randomness import Draws
+from transfer_lib.evaluation.judge import Judge
 
-_SSIM_WINDOW = 7
 _LARGEST_ASSUMED = 0.3
 
 
@@ -36,6 +35,7 @@ def prepare_examples(
     target: Classes | None,
     eps: float | str | None,
     norm: str | None,
+    judge: Judge,
 ) -> Examples:
     """`target`, `eps` and `norm` describe images that have no record."""
     sample = clean.load([0])
@@ -47,7 +47,7 @@ def prepare_examples(
     )
     given = _in_the_order_of(clean, given)
     stored = ImageSet(clean.ids, lambda rows: from_levels(to_levels(given.load(rows))))
-    distortion = _distortion(stored, clean)
+    distortion = pd.DataFrame(judge.distortion(stored, clean), columns=["l2", "linf", "ssim"])
     targets = None if target is None else as_classes(target, len(clean), "target")
 
     if given.provenance is None:
@@ -76,11 +76,15 @@ def prepare_examples(
         if record["target"] is not None:
             targets = as_classes(record["target"], len(clean), "target")
 
-    largest = float(distortion[ball.norm].max())
+    sizes = distortion[ball.norm].sort_values(ascending=False, kind="stable")
+    over, largest = sizes.index[~sizes.map(ball.admits)], sizes.iloc[0]
     require(
-        ball.admits(largest),
-        f"As stored in 8 bits, the images are up to {largest:.5g} from the clean ones in "
-        f"{ball.norm}, over the budget of {ball.eps:.5g}. They cannot be scored at that budget.",
+        over.empty,
+        f"As stored in 8 bits, {len(over)} of {len(clean)} images "
+        f"({some((given.ids[row] for row in over), 3)}) are up to {largest:.5g} "
+        f"({in_levels(largest)}) from the clean ones in {ball.norm}, over the budget of "
+        f"{ball.eps:.5g}. They cannot be scored at that budget. Lossy files, truncation on saving, "
+        "and clean images that were resized otherwise all have this effect.",
     )
     name, control = noise_control(clean, ball, record["seed"])
     return Examples(stored, control, name, targets, distortion, record)
@@ -154,17 +158,3 @@ def noise_control(clean: ImageSet, ball: Constraint, seed: int) -> tuple[str, Im
         return ball.round(ball.project(images + noise, images), images)
 
     return f"noise/{ball.norm}/{ball.eps}/{seed}", ImageSet(clean.ids, read)
-
-
-def _distortion(stored: ImageSet, clean: ImageSet) -> pd.DataFrame:
-    rows = []
-    for (_, attacked), (_, originals) in zip(stored.batches(16), clean.batches(16), strict=True):
-        for image, original in zip(attacked, originals, strict=True):
-            delta = image.double() - original.double()
-            ssim = float("nan")
-            if min(image.shape[1:]) >= _SSIM_WINDOW:
-                ssim = structural_similarity(
-                    image.numpy(), original.numpy(), data_range=1, channel_axis=0
-                )
-            rows.append((float(delta.norm()), float(delta.abs().max()), float(ssim)))
-    return pd.DataFrame(rows, columns=["l2", "linf", "ssim"])

@@ -41,10 +41,9 @@ def events(outcomes: pd.DataFrame, rate: str) -> pd.DataFrame:
 
 
 def surrogate_conditions(
-    clean: Tensor, attacked: Tensor, labels: Tensor | None, target: Tensor | None
+    before: Tensor, after: Tensor, labels: Tensor | None, target: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """From a surrogate's logits, the conditions of the fooling rate and of Eq 1 or Eq 2."""
-    before, after = clean.argmax(1), attacked.argmax(1)
+    """From a surrogate's answers, the conditions of the fooling rate and of Eq 1 or Eq 2."""
     truth = before if labels is None else labels
     if target is None:
         return after != truth, after != before
@@ -65,12 +64,21 @@ def deviation_ratios(transferred: Tensor, white_box: Tensor) -> Tensor:
     return transferred[moved] / white_box[moved]
 
 
-def alignments(surrogate_changes: Tensor, victim_changes: Tensor) -> Tensor:
+def cross_product(surrogate_changes: Tensor, victim_changes: Tensor) -> Tensor:
+    return F.normalize(surrogate_changes.double()).T @ F.normalize(victim_changes.double())
+
+
+def alignments(
+    surrogate_changes: Tensor, victim_changes: Tensor, cross: Tensor | None = None
+) -> Tensor:
     """Each image's share of alpha-2 squared (Eq 4, as an outer product): their mean is that.
 
-    The arguments are (N, classes) changes in output; the class counts may differ.
+    The arguments are (N, classes) changes in output; the class counts may differ. For some rows
+    of a larger set, give the mean `cross_product` of all.
     """
     a, b = F.normalize(surrogate_changes.double()), F.normalize(victim_changes.double())
+    if cross is not None:
+        return (a @ cross * b).sum(1)
     shares: Tensor = (torch.linalg.multi_dot([a, a.T, b]) * b).sum(1) / len(a)
     return shares
 

@@ -1,7 +1,7 @@
 """Per-image outcomes, and the tables that follow from them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,9 +48,9 @@ class Results:
             row = {"attack": attack, "victim": victim, "white_box": bool(group["white_box"].any())}
             for name, event in rates.items():
                 total, count = (int(each) for each in event.loc[group.index].sum())
-                row |= _columns(name, statistics.rate(count, total))
+                row |= interval_columns(name, statistics.rate(count, total))
                 row |= {f"{name}_count": count, f"{name}_total": total}
-            row |= _columns("icr", statistics.mean(group["rank"].to_numpy(float)))
+            row |= interval_columns("icr", statistics.mean(group["rank"].to_numpy(float)))
             row["icr_median"] = group["rank"].median()
             row["alpha2"] = math.sqrt(np.clip(group["alignment"].mean(), 0, 1))
             row |= self._cost(str(attack), group) | {"recipe": self.recipe(str(attack))}
@@ -64,8 +64,8 @@ class Results:
         rows = []
         for attack in self.records:
             group = self._rows(attack)
-            hit, counted = _arrays(group[~group["white_box"]], rate)
-            row = {"attack": attack} | _columns(rate, statistics.mean_rate(hit, counted))
+            hit, counted = outcome_arrays(group[~group["white_box"]], rate)
+            row = {"attack": attack} | interval_columns(rate, statistics.mean_rate(hit, counted))
             row |= {"victims": int(counted.any(0).sum()), "images": group["image"].nunique()}
             rows.append(row | self._cost(attack, group))
         return pd.DataFrame(rows)
@@ -84,10 +84,16 @@ class Results:
         subsets = {name: first["victim"] == name for name in first["victim"].unique()}
         rows = []
         for victim, chosen in (*subsets.items(), (MEAN, ~white_box)):
-            (ours, counted), (theirs, _) = _arrays(first[chosen]), _arrays(second[chosen])
+            (ours, counted), (theirs, _) = (
+                outcome_arrays(first[chosen]),
+                outcome_arrays(second[chosen]),
+            )
             gain, p_value = statistics.paired_difference(ours, theirs, counted)
             row = {"victim": victim, "white_box": bool(white_box[chosen].any())}
-            row |= _columns("gain", gain) | {"p_value": p_value, "total": int(counted.sum())}
+            row |= interval_columns("gain", gain) | {
+                "p_value": p_value,
+                "total": int(counted.sum()),
+            }
             rows.append(
                 row | {"won": int((ours > theirs).sum()), "lost": int((ours < theirs).sum())}
             )
@@ -138,11 +144,13 @@ class Results:
         return first, second
 
     def _cost(self, attack: str, group: pd.DataFrame) -> dict[str, Any]:
+        return {"l2": group["l2"].mean(), "ssim": group["ssim"].mean()} | self.cost(attack)
+
+    def cost(self, attack: str) -> dict[str, Any]:
+        """What the attack's record says that it spent."""
         record = self.records[attack]
         settings = record.get("settings", {}).values()
         return {
-            "l2": group["l2"].mean(),
-            "ssim": group["ssim"].mean(),
             "passes": record.get("passes", math.nan),
             "training_passes": sum(
                 each["passes"] for each in settings if isinstance(each, dict) and "passes" in each
@@ -160,17 +168,19 @@ def _brief(value: object) -> str:
     return repr(value)
 
 
-def _columns(name: str, estimate: Estimate) -> dict[str, Any]:
+def interval_columns(name: str, estimate: Estimate) -> dict[str, Any]:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
-def _arrays(outcomes: pd.DataFrame, rate: str = "success") -> tuple[Array, Array]:
-    """`hit` and `counted`, each as (images, victims)."""
+def outcome_arrays(
+    outcomes: pd.DataFrame, rate: str = "success", by: Sequence[str] = ("victim",)
+) -> tuple[Array, Array]:
+    """`hit` and `counted`, each with a row per image and a column per value of `by`."""
     if rate not in RATES:
         raise unknown("rate", rate, RATES)
-    event = events(outcomes, rate).join(outcomes[["image", "victim"]])
+    event = events(outcomes, rate).join(outcomes[["image", *by]])
     hit, counted = (
-        event.pivot(index="image", columns="victim", values=column).to_numpy(float)
+        event.pivot(index="image", columns=list(by), values=column).to_numpy(float)
         for column in ("hit", "counted")
     )
     return hit, counted

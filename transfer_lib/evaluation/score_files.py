@@ -15,17 +15,26 @@ def write_scores(folder: Path, outcomes: pd.DataFrame, record: Record) -> None:
         draft.mkdir()
         write_csv(draft / "outcomes.csv", outcomes.drop(columns="attack"))
         write_json(draft / "record.json", record)
+        if folder.exists():  # the same attack, on fewer victims
+            folder.rename(draft.with_name("earlier"))
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    table.to_csv(path, index=False, float_format="%.5g", lineterminator="\n")
+    path.write_text(as_csv(table), encoding="utf-8", newline="")
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe first."""
+    inert = table.replace(r"^('*[=+\-@\t\r])", r"'\1", regex=True)
+    return inert.to_csv(index=False, float_format="%.5g", lineterminator="\n")
 
 
 def read_scores(folders: Iterable[Path]) -> Results:
     outcomes, records = [], {}
     for folder in folders:
         records[folder.name] = check_format(read_json(folder / "record.json"), folder)
-        table = pd.read_csv(folder / "outcomes.csv", dtype={"victim": str})
+        table = pd.read_csv(folder / "outcomes.csv", converters={"victim": str})
+        table["victim"] = table["victim"].str.replace(r"^'('*[=+\-@\t\r])", r"\1", regex=True)
         table = table.astype(OPTIONAL_COLUMNS)
         table.insert(0, "attack", folder.name)
         outcomes.append(table)

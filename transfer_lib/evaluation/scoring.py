@@ -5,21 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.provenance import Provenance, Record
-from transfer_lib.core.runtime import Device, choose_device, describe_device
+from transfer_lib.core.runtime import Device
 from transfer_lib.data.imageset import Classes, ImageSet, as_image_set
 from transfer_lib.evaluation.examples import Examples, prepare_examples, with_its_record
-from transfer_lib.evaluation.metrics import alignments, interest_class_rank, surrogate_conditions
+from transfer_lib.evaluation.judge import Judge, top_classes, width_of
+from transfer_lib.evaluation.outcomes import Pair, answer_alike, outcome_columns
 from transfer_lib.evaluation.results import OPTIONAL_COLUMNS, Results
 from transfer_lib.evaluation.victims import Answers, Victims, ask_victims
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.label_space import check_accuracy, check_targets, check_width
 from transfer_lib.models.loading import Model, load_models
-from transfer_lib.models.prediction import Predictor
 
 Images = Tensor | ImageSet
 
@@ -44,6 +43,7 @@ def score(
     device: Device = None,
     check_labels: bool = True,
     known_logits: dict[str, Tensor] | None = None,
+    judge: Judge | None = None,
 ) -> Results:
     """Run each victim in float32 on the clean images, a noise control and the 8-bit attacks.
 
@@ -58,14 +58,16 @@ def score(
         check_labels: whether to refuse labels on which a victim is near chance.
         known_logits: a dictionary that keeps clean and control logits between calls, by the
             victim's name and weights and the data's hash.
+        judge: what runs the models. By default this process does, on `device`.
     """
-    clean = as_image_set(data, labels)
+    clean, judge = as_image_set(data, labels), judge or Judge(device)
     given = _by_name(adversarial, described=eps is not None)
     for images in given.values():
         if clean.labels is None and images.provenance and len(images) == len(clean):
             clean = as_image_set(clean, images.labels)
     attacks = {
-        name: prepare_examples(images, clean, target, eps, norm) for name, images in given.items()
+        name: prepare_examples(images, clean, target, eps, norm, judge)
+        for name, images in given.items()
     }
     for examples in attacks.values():
         if clean.labels is not None:
@@ -78,12 +80,12 @@ def score(
         {attack: examples.images for attack, examples in attacks.items()},
         {examples.control_name: examples.control for examples in attacks.values()},
         {} if known_logits is None else known_logits,
-        device,
+        judge,
     ):
         for examples in attacks.values():
-            check_width(name, each.clean.shape[1], clean, examples.target)
+            check_width(name, width_of(each.clean), clean, examples.target)
         if check_labels and clean.labels is not None:
-            check_accuracy(name, each.clean, clean.labels)
+            check_accuracy(name, top_classes(each.clean), width_of(each.clean), clean.labels)
         answers[name] = each
     require(answers, "The list of victims is empty. Give one or more.")
 
@@ -95,7 +97,7 @@ def score(
         record: Record = examples.record | {
             "surrogates": examples.record["surrogates"] or [each.identity() for each in at_hand],
             "victims": {victim: each.identity for victim, each in answers.items()},
-            "scored_on": describe_device(choose_device(device)),
+            "scored_on": judge.describe(),
         }
         require(
             surrogate is None
@@ -104,15 +106,17 @@ def score(
             f"surrogate= is not what {name} was made on. Pass that model, or leave it out.",
         )
         records[name] = record
-        sources = _surrogate_logits(
-            record, at_hand, answers.values(), name, clean, examples, device
-        )
+        sources = _surrogate_logits(record, at_hand, answers.values(), name, clean, examples, judge)
         for victim, each in answers.items():
             names = {"attack": name, "victim": victim, "image": range(len(clean))}
             # A victim that the attack queried is no more unseen than a surrogate is.
             seen = [*record["surrogates"], *record.get("resolved", {}).get("queried", [])]
             white_box = any(s["parameters"] == each.identity["parameters"] for s in seen)
-            columns = _outcomes(each, name, clean, examples, sources)
+            white_box |= any(answer_alike(before, each.clean) for before, _ in sources)
+            control = each.control[examples.control_name]
+            columns = outcome_columns(
+                (each.clean, each.attacked[name]), control, sources, clean.labels, examples.target
+            )
             frame = pd.DataFrame(names | {"white_box": white_box} | columns).join(
                 examples.distortion
             )
@@ -143,8 +147,8 @@ def _surrogate_logits(
     attack: str,
     clean: ImageSet,
     examples: Examples,
-    device: Device,
-) -> list[tuple[Tensor, Tensor]]:
+    judge: Judge,
+) -> list[Pair]:
     """Each surrogate's clean and attacked logits, or none unless all of them can be had."""
     found = []
     for position, identity in enumerate(record["surrogates"]):
@@ -153,8 +157,8 @@ def _surrogate_logits(
         if victim is not None and (victim.from_hub or not at_hand):
             found.append((victim.clean, victim.attacked[attack]))
         elif at_hand:
-            ask = Predictor(at_hand[position], device)
-            found.append((ask(clean), ask(examples.images)))
+            before, after = judge.logits(at_hand[position], [clean, examples.images])
+            found.append((before, after))
         else:
             warnings.warn(
                 f"fooling_rate, formal_rate and alpha2 need the answers of {identity['name']}, "
@@ -163,35 +167,3 @@ def _surrogate_logits(
             )
             return []
     return found
-
-
-def _outcomes(
-    victim: Answers,
-    attack: str,
-    clean: ImageSet,
-    examples: Examples,
-    surrogates: list[tuple[Tensor, Tensor]],
-) -> dict[str, Any]:
-    logits, labels, target = victim.attacked[attack], clean.labels, examples.target
-    truth = victim.clean.argmax(1) if labels is None else labels
-    change = logits - victim.clean
-    fooled = formal = alignment = None
-    if surrogates:
-        # An ensemble is fooled where every member is.
-        conditions = [surrogate_conditions(*pair, labels, target) for pair in surrogates]
-        fooled, formal = (torch.stack(each).all(0) for each in zip(*conditions, strict=True))
-    if len(surrogates) == 1:
-        alignment = alignments(surrogates[0][1] - surrogates[0][0], change)
-    columns = {
-        "label": labels,
-        "target": target,
-        "clean_prediction": victim.clean.argmax(1),
-        "prediction": logits.argmax(1),
-        "noise_prediction": victim.control[examples.control_name].argmax(1),
-        "rank": interest_class_rank(logits, truth if target is None else target),
-        "surrogate_fooled": fooled,
-        "surrogate_formal": formal,
-        "shift": change.double().norm(dim=1),
-        "alignment": alignment,
-    }
-    return {key: None if value is None else value.numpy() for key, value in columns.items()}

@@ -4,15 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-
-from torch import Tensor
+from typing import Any
 
 from transfer_lib.core.provenance import Record
-from transfer_lib.core.runtime import Device
 from transfer_lib.data.imageset import ImageSet
+from transfer_lib.evaluation.judge import Judge, Logits
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.loading import Model, listed, load_model
-from transfer_lib.models.prediction import Predictor
 
 Victims = Model | Sequence[Model] | Mapping[str, Model]
 
@@ -23,9 +21,9 @@ class Answers:
 
     identity: Record
     from_hub: bool
-    clean: Tensor
-    attacked: dict[str, Tensor]
-    control: dict[str, Tensor]
+    clean: Logits
+    attacked: dict[str, Logits]
+    control: dict[str, Logits]
 
 
 def ask_victims(
@@ -33,23 +31,22 @@ def ask_victims(
     clean: ImageSet,
     attacked: Mapping[str, ImageSet],
     controls: Mapping[str, ImageSet],
-    known: dict[str, Tensor],
-    device: Device,
+    known: dict[str, Any],
+    judge: Judge,
 ) -> Iterator[tuple[str, Answers]]:
     """Clean and control logits are taken from `known` where it has them, and added where not."""
-    for name, victim in _named(victims):
-        ask, identity = Predictor(victim, device), victim.identity()
-        shared = {}
-        for what, images in {"clean": clean, **controls}.items():
-            key = json.dumps([name, identity, clean.sha256, what])
-            if key not in known:
-                known[key] = ask(images)
-            shared[what] = known[key]
-        logits = {attack: ask(images) for attack, images in attacked.items()}
-        yield name, Answers(identity, victim.from_hub, shared.pop("clean"), logits, shared)
+    for name, victim in named_models(victims):
+        identity, shared = victim.identity(), {"clean": clean, **controls}
+        keys = {what: json.dumps([name, identity, clean.sha256, what]) for what in shared}
+        new = {keys[what]: images for what, images in shared.items() if keys[what] not in known}
+        found = judge.logits(victim, [*new.values(), *attacked.values()])
+        known.update(zip(new, found, strict=False))
+        logits = dict(zip(attacked, found[len(new) :], strict=True))
+        control = {what: known[keys[what]] for what in controls}
+        yield name, Answers(identity, victim.from_hub, known[keys["clean"]], logits, control)
 
 
-def _named(victims: Victims) -> Iterator[tuple[str, Classifier]]:
+def named_models(victims: Victims) -> Iterator[tuple[str, Classifier]]:
     if isinstance(victims, Mapping):
         yield from ((str(name), load_model(victim)) for name, victim in victims.items())
         return

@@ -1,7 +1,8 @@
 """One look for every figure, and one colour for each family of methods."""
 
 import io
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -56,6 +57,13 @@ def section_colour(section: str) -> str:
 def short_name(model: str) -> str:
     """A model's name without its weight tag, patch size and input size."""
     return model.rpartition("/")[2].partition(".")[0].partition("_patch")[0].partition("-patch")[0]
+
+
+def short_names(models: Sequence[str]) -> list[str]:
+    """Public models' names are cut, as long as they stay apart. A user's own are left whole."""
+    public = re.compile(r"[\w-]+\.\w*in\d+k\w*")
+    short = [short_name(each) if public.fullmatch(each) else each for each in models]
+    return short if len(set(short)) == len(short) else list(models)
 
 
 def drawn(draw: Callable[P, Figure], photos: bool = False) -> Callable[P, Picture]:

@@ -1,9 +1,12 @@
 """Stage: one attack's adversarial images."""
 
 from transfer_lib.core.files import clear, read_json
+from transfer_lib.core.fingerprint import fingerprint
 from transfer_lib.data.storage import read_stored
 from transfer_lib.pipeline.layout import Layout, run_stage
-from transfer_lib.pipeline.planned import clean_photos, read_plan, store_attack
+from transfer_lib.pipeline.planned import clean_photos, planned_job, read_plan
+from transfer_lib.runs.folder import RunFolder
+from transfer_lib.runs.runner import Runner
 
 
 def attack(profile: str, name: str) -> None:
@@ -17,8 +20,13 @@ def attack(profile: str, name: str) -> None:
             plan["settings"]["trained"] = prepared / "weights.safetensors"
         if (prepared / "guides").exists():
             plan["settings"]["guides"] = read_stored(prepared / "guides")
-    folder = clear(layout.artifacts / "adversarial" / name)
-    store_attack(plan, clean_photos(layout, plan["count"]), folder, target)
+    run, work = RunFolder(layout.artifacts), layout.artifacts / "work" / name
+    clear(run.adversarial_folder(name))
+    # A killed stage keeps its finished shards, unless the library has been edited since.
+    code = fingerprint(plan["sources"], read_json(layout.artifacts / "plan/code/attack.json"))
+    job = planned_job(plan, clean_photos(layout, plan["count"]), target)
+    Runner(run, work=work / code[:16]).attack({name: job})
+    clear(work)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """Stage: the victims' logits on clean and noisy images, which every score shares."""
 
-import torch
-from safetensors.torch import save_file
-
 from transfer_lib.core.files import clear, read_json, whole
 from transfer_lib.data.storage import read_stored
 from transfer_lib.engine.constraints import constraint_for
 from transfer_lib.evaluation.examples import noise_control
+from transfer_lib.evaluation.judge import top_classes, width_of
 from transfer_lib.evaluation.victims import ask_victims
 from transfer_lib.models.label_space import check_accuracy, check_width
 from transfer_lib.pipeline.layout import Layout, run_stage
+from transfer_lib.runs.folder import RunFolder
+from transfer_lib.runs.runner import Runner
 
 
 def baseline(profile: str) -> None:
@@ -22,13 +22,13 @@ def baseline(profile: str) -> None:
     ball = constraint_for(control["norm"], control["eps"], clean.load([0]))
     controls = dict([noise_control(clean, ball, control["seed"])])
 
-    logits: dict[str, torch.Tensor] = {}
-    for name, answers in ask_victims(victims, clean, {}, controls, logits, None):
-        check_width(name, answers.clean.shape[1], clean, None)
-        if clean.labels is not None:
-            check_accuracy(name, answers.clean, clean.labels)
-    with whole(clear(layout.artifacts / "baseline.safetensors")) as draft:
-        save_file(logits, draft)
+    with whole(clear(layout.artifacts / "answers")) as draft:
+        runner = Runner(RunFolder(layout.artifacts), answers=[draft])
+        for name, answers in ask_victims(victims, clean, {}, controls, {}, runner):
+            width = width_of(answers.clean)
+            check_width(name, width, clean, None)
+            if clean.labels is not None:
+                check_accuracy(name, top_classes(answers.clean), width, clean.labels)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Stage: one of the survey's findings, tried."""
 
+from dataclasses import replace
 from importlib import import_module
 
 import pandas as pd
@@ -9,8 +10,9 @@ from transfer_lib.core.provenance import FORMAT_VERSION
 from transfer_lib.engine.recipe import as_recipe
 from transfer_lib.evaluation.score_files import write_csv
 from transfer_lib.experiments._study import Study
+from transfer_lib.models.prediction import targets_for
 from transfer_lib.pipeline.layout import Layout, run_stage
-from transfer_lib.pipeline.planned import clean_photos, planned_models, read_plan, with_targets
+from transfer_lib.pipeline.planned import clean_photos, planned_models, read_plan
 
 
 def experiment(profile: str, name: str) -> None:
@@ -23,7 +25,8 @@ def experiment(profile: str, name: str) -> None:
     models = planned_models(plan["models"])
     record = {"format": FORMAT_VERSION} | {key: plan[key] for key in plan if key != "sources"}
     if models:
-        photos, record["data"] = with_targets(photos, models[0]), photos.describe()
+        record["data"] = photos.describe()
+        photos = replace(photos, targets=targets_for(models[0], photos))
     points = run(Study(photos, models, **plan["options"]))
     table = pd.DataFrame(
         [(*point[:3], *point.estimate) for point in points],

@@ -1,9 +1,9 @@
 """Prints docs/methods.md from the registry."""
 
-from collections.abc import Mapping
 from itertools import groupby
 
-from transfer_lib.engine.recipe import Method, as_recipe
+from transfer_lib.engine.description import facts_of
+from transfer_lib.engine.recipe import Method
 from transfer_lib.registry import methods
 
 _SECTIONS = {
@@ -32,27 +32,8 @@ def methods_page() -> str:
 
 
 def _entry(method: Method) -> str:
-    as_published = method.paper_recipe == method.id and not method.paper_settings
-    facts = {
-        "Source": method.paper + (f"; Eq {method.equation}" if method.equation else ""),
-        "Settings": _listed(method.settings),
-        "In its paper": ""
-        if as_published
-        else f"`{method.paper_recipe}` {_listed(method.paper_settings)}".strip(),
-        "Training": _listed(as_recipe(method.training).settings) if method.training else "",
-        "Needs": method.needs,
-        "Goal": "" if method.goal == "any" else f"{method.goal} only",
-        "Under a budget": method.budget_rule,
-        "Ours": f"{method.fidelity.capitalize()}. {method.note}".strip(),
-        "Erratum": method.erratum,
-    }
-    lines = [f"- **{title}:** {text}" for title, text in facts.items() if text]
+    lines = [f"- **{title}:** {text}" for title, text in facts_of(method).items() if text]
     return "\n".join([f"### `{method.id}`: {method.name}", "", *lines])
-
-
-def _listed(settings: Mapping[str, object]) -> str:
-    shown = {key: f"{v:.4g}" if isinstance(v, float) else repr(v) for key, v in settings.items()}
-    return ", ".join(f"`{key}={value}`" for key, value in shown.items())
 
 
 if __name__ == "__main__":

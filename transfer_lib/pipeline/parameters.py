@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
-from transfer_lib.core.errors import InputError, require, unknown
+from transfer_lib.core.errors import check_keys, require, unknown
+from transfer_lib.core.yaml_files import read_yaml
 from transfer_lib.registry import methods
 
 # Options of `attack` that a profile or a variant may set. Any other key is a method's setting.
@@ -33,12 +31,8 @@ class Parameters:
 
 
 def read_parameters(path: Path, profile: str) -> Parameters:
-    try:
-        # The parser that DVC uses, so that both read the same values.
-        content = YAML(typ="safe").load(path)
-    except YAMLError as error:
-        raise InputError(f"Cannot read {path.name}: {error}") from error
-    _check_keys(content, path.name, ("enabled", *_LISTS, "variants", "profiles"))
+    content = read_yaml(path)
+    check_keys(content, path.name, ("enabled", *_LISTS, "variants", "profiles"))
     for key in _LISTS:
         require(isinstance(content[key], list), f"{key} must be a list; for none, write [].")
     attacks, trained, generators, curves, experiments = (content[key] for key in _LISTS)
@@ -48,15 +42,15 @@ def read_parameters(path: Path, profile: str) -> Parameters:
 
     chosen, where = content["profiles"][profile], f"profiles.{profile}"
     optional = ("as_published", "training", "curve_budgets", "experiments")
-    _check_keys(chosen, where, ("data", "models", "attack", "targeted"), optional)
-    _check_keys(chosen["data"], f"{where}.data", ("source", "count", "size"))
-    _check_keys(chosen["attack"], f"{where}.attack", (), OPTIONS)
-    _check_keys(chosen["targeted"], f"{where}.targeted", (), ("count", *OPTIONS))
+    check_keys(chosen, where, ("data", "models", "attack", "targeted"), optional)
+    check_keys(chosen["data"], f"{where}.data", ("source", "count", "size"))
+    check_keys(chosen["attack"], f"{where}.attack", (), OPTIONS)
+    check_keys(chosen["targeted"], f"{where}.targeted", (), ("count", *OPTIONS))
     require(isinstance(chosen["models"], dict), f"{where}.models must map roles to model names.")
     for part in ("data", "targeted"):
         count = chosen[part].get("count", 1)
         require(type(count) is int and count > 0, f"{where}.{part}.count must be 1 or more.")
-    _check_keys(chosen.get("experiments", {}), f"{where}.experiments", (), _EXPERIMENTS)
+    check_keys(chosen.get("experiments", {}), f"{where}.experiments", (), _EXPERIMENTS)
     budgets = chosen.get("curve_budgets", [])
     require(
         isinstance(budgets, list) and all(type(each) is int and each > 0 for each in budgets),
@@ -81,7 +75,7 @@ def read_parameters(path: Path, profile: str) -> Parameters:
         )
         variant = (content["variants"] or {}).get(name, {"method": name})
         known_keys = _VARIANT + _GENERATOR * (name in generators)
-        _check_keys(variant, f"variants.{name}", ["method"], known_keys)
+        check_keys(variant, f"variants.{name}", ["method"], known_keys)
         aims = variant.get("targets", 1)
         require(type(aims) is int and aims > 0, f"variants.{name}.targets is a count, 1 or more.")
         variants[name] = variant
@@ -89,26 +83,14 @@ def read_parameters(path: Path, profile: str) -> Parameters:
 
 
 def _check_training(training: dict[str, Any], where: str, variants: Collection[str]) -> None:
-    _check_keys(training, where, ["data"], ["settings", "targets"])
+    check_keys(training, where, ["data"], ["settings", "targets"])
     aims = training.get("targets", 1)
     require(type(aims) is int and aims > 0, f"{where}.targets is a count, 1 or more.")
-    _check_keys(training["data"], f"{where}.data", ["source"], ("skip", "count"))
+    check_keys(training["data"], f"{where}.data", ["source"], ("skip", "count"))
     for key, least in (("skip", 0), ("count", 1)):
         value = training["data"].get(key, least)
         require(type(value) is int and value >= least, f"{where}.data.{key} is {least} or more.")
     trainable = [each.id for each in methods() if each.training]
-    _check_keys(training.get("settings", {}), f"{where}.settings", (), [*trainable, *variants])
+    check_keys(training.get("settings", {}), f"{where}.settings", (), [*trainable, *variants])
     for name, settings in training.get("settings", {}).items():
         require(isinstance(settings, dict), f"{where}.settings.{name} must map settings to values.")
-
-
-def _check_keys(
-    mapping: object, where: str, needed: Collection[str], optional: Collection[str] = ()
-) -> None:
-    if not isinstance(mapping, dict):
-        raise InputError(f"{where} must be a mapping of {', '.join([*needed, *optional])}.")
-    for key in mapping:
-        if key not in needed and key not in optional:
-            raise unknown(f"key in {where}:", key, [*needed, *optional])
-    for key in needed:
-        require(key in mapping, f"{where} lacks the key {key}. Add it.")

@@ -1,19 +1,19 @@
 """Turning a plan back into models, targets and an attack."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.files import read_json
-from transfer_lib.data.imageset import ImageSet
-from transfer_lib.data.storage import read_stored, storing
+from transfer_lib.data.imageset import Classes, ImageSet, as_classes
+from transfer_lib.data.storage import read_stored
 from transfer_lib.engine.request import Request
 from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.label_space import check_model
 from transfer_lib.models.loading import load_model
-from transfer_lib.models.prediction import predict
+from transfer_lib.models.prediction import targets_for
 from transfer_lib.pipeline.layout import Layout
 from transfer_lib.registry import recipe_for
+from transfer_lib.runs.jobs import Job
 
 Plan = dict[str, Any]
 
@@ -37,21 +37,13 @@ def clean_photos(layout: Layout, count: int | None) -> ImageSet:
     return read_stored(layout.made(layout.artifacts / "clean"))[:count]
 
 
-def with_targets(clean: ImageSet, model: Classifier) -> ImageSet:
-    """The data's own targets, or else the class half-way round from each label."""
-    if clean.targets is not None:
-        return clean
-    logits = predict(model, clean)
-    labels = logits.argmax(1) if clean.labels is None else clean.labels
-    return replace(clean, targets=(labels + logits.shape[1] // 2) % logits.shape[1])
-
-
-def store_attack(plan: Plan, clean: ImageSet, folder: Path, target: Any = None) -> None:
-    """Run a planned attack, a batch at a time."""
+def planned_job(plan: Plan, clean: ImageSet, target: Classes | None = None) -> Job:
     models = planned_models(plan["surrogates"])
     if plan["targeted"] and target is None:
-        target = with_targets(clean, models[0]).targets
+        target = targets_for(models[0], clean)
+    targets = None if target is None else as_classes(target, len(clean), "target")
+    for model in models:
+        check_model(model, clean, targets, accuracy=True)
     queried = {"victim": planned_models([plan["victim"]])[0]} if "victim" in plan else {}
     request = Request(**plan["options"], settings=plan["settings"] | queried)
-    with storing(folder, clean) as (write, record):
-        record.update(request.run(recipe_for(plan["method"]), models, clean, target, write))
+    return Job(recipe_for(plan["method"]), request, models, clean, targets)

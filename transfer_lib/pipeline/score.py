@@ -1,14 +1,16 @@
 """Stage: one attack's per-image outcomes on every victim."""
 
-from safetensors.torch import load_file
+import tempfile
+from pathlib import Path
 
 from transfer_lib.core.files import clear, read_json
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.storage import read_stored
 from transfer_lib.evaluation import scoring
 from transfer_lib.evaluation.results import Results
-from transfer_lib.evaluation.score_files import write_scores
 from transfer_lib.pipeline.layout import Layout, run_stage
+from transfer_lib.runs.folder import RunFolder
+from transfer_lib.runs.runner import Runner
 
 
 def score(profile: str, name: str) -> None:
@@ -16,18 +18,23 @@ def score(profile: str, name: str) -> None:
     layout = Layout(profile)
     adversarial = read_stored(layout.made(layout.artifacts / "adversarial" / name))
     results = scored(layout, {name: adversarial})
-    write_scores(clear(layout.reports / "scores" / name), results.outcomes, results.records[name])
+    reports = RunFolder(layout.reports)
+    clear(reports.scores_folder(name))
+    reports.store_scores(results)
 
 
 def scored(layout: Layout, attacks: dict[str, ImageSet]) -> Results:
     victims = read_json(layout.made(layout.artifacts / "plan" / "victims.json"))["victims"]
-    return scoring.score(
-        attacks,
-        read_stored(layout.made(layout.artifacts / "clean"))[: max(map(len, attacks.values()))],
-        [each["source"] for each in victims],
-        check_labels=False,  # the baseline stage did, on every photo
-        known_logits=load_file(layout.made(layout.artifacts / "baseline.safetensors")),
-    )
+    clean = read_stored(layout.made(layout.artifacts / "clean"))[: max(map(len, attacks.values()))]
+    with tempfile.TemporaryDirectory() as scratch:  # the stored answers are another stage's output
+        answers = [Path(scratch), layout.made(layout.artifacts / "answers")]
+        return scoring.score(
+            attacks,
+            clean,
+            [each["source"] for each in victims],
+            check_labels=False,  # the baseline stage did, on every photo
+            judge=Runner(RunFolder(layout.artifacts), answers=answers),
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""How exposed one model is, by what its attacker knows."""

@@ -1,0 +1,97 @@
+"""What each attacker knows, and the attacks that they try in turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from transfer_lib.auditing.defences import DEFENCES, NONE, ThroughDefence
+from transfer_lib.core.errors import InputError
+from transfer_lib.data.imageset import ImageSet
+from transfer_lib.engine.recipe import Recipe
+from transfer_lib.engine.request import Request
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.registry import recipe_for
+from transfer_lib.runs.jobs import Job
+
+NOISE, OTHER, SAME, WHITE_BOX = "noise", "another-backbone", "same-backbone", "white-box"
+TITLES = {
+    NOISE: "Random noise",
+    OTHER: "Another backbone",
+    SAME: "The same backbone",
+    WHITE_BOX: "White-box",
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    name: str
+    recipe: Recipe
+    request: Request
+    models: Sequence[Classifier]
+    against: str | None = None  # the one defence that it is made for
+
+    def job(self, photos: ImageSet, eps: float, seed: int) -> Job:
+        request = replace(self.request, eps=eps, seed=seed)
+        steps = request.fitted(self.recipe, len(self.models)).steps
+        # Long enough to reach the ball's edge early, and still move along it.
+        length = eps * min(2.5 / steps, 1) if steps else None
+        return Job(self.recipe, replace(request, step_size=length), self.models, photos)
+
+
+@dataclass(frozen=True)
+class Attacker:
+    """Each can also do what those before it did. One without attempts says why in `notes`."""
+
+    name: str
+    attempts: Sequence[Attempt] = ()
+    notes: Sequence[str] = ()
+
+    def order(self, radii: Sequence[float]) -> list[float]:
+        """Start where a photo is likeliest to fall: at the smallest eps, or in the middle."""
+        first = len(radii) // 2 if self.name == OTHER else 0
+        return [*radii[first::-1], *radii[first + 1 :]]
+
+
+def with_noise(model: Classifier) -> Attacker:
+    """The loop wants a surrogate, though noise never runs it."""
+    return Attacker(NOISE, [Attempt("noise", recipe_for("noise"), Request(), [model])])
+
+
+def with_surrogates(name: str, models: Sequence[Classifier], budget: int) -> Attacker:
+    # Views help an attack cross to another network, and only slow it on the victim's own.
+    views = {"probability": 1.0 if name == OTHER else 0.5}
+    wanted = [
+        ("dim+mi", "", models, Request(budget=budget, settings=views)),
+        ("naa+dim", "", models[:1], Request(budget=budget)),
+        ("nrdm+dim+mi", " (label-free)", models[:1], Request(budget=budget / 2 + 0.5)),
+    ]
+    attempts, notes = [], []
+    for method, remark, sources, request in wanted:
+        try:
+            request.resolved(recipe_for(method), sources, targeted=False)
+        except InputError:
+            if method == wanted[0][0]:
+                raise
+            notes.append(f"{method} did not run: {sources[0].name} has no known feature layer.")
+        else:
+            attempts.append(Attempt(method + remark, recipe_for(method), request, sources))
+    return Attacker(name, attempts, notes)
+
+
+def with_the_model(model: Classifier, budget: int) -> Attacker:
+    """A short attack settles most photos. Each runs through the defence that it must beat."""
+    if not model.differentiable:
+        return Attacker(WHITE_BOX, notes=["White-box did not run: an ONNX file has no gradient."])
+    # Only the networks of timm and transformers are known to run well in bfloat16.
+    known = hasattr(model.network, "pretrained_cfg") or hasattr(model.network, "config_class")
+    attempts = [
+        Attempt(
+            method + f" through {defence}" * (defence != NONE),
+            recipe_for(method) + ThroughDefence(defence),
+            Request(steps=steps, precision="auto" if known else "float32"),
+            [model],
+            defence,
+        )
+        for method, steps in (("ifgsm", max(budget // 5, 1)), ("pgd+mi", budget))
+        for defence in DEFENCES
+    ]
+    return Attacker(WHITE_BOX, attempts)

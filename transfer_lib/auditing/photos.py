@@ -1,0 +1,72 @@
+"""The audited photos: their classes as the model numbers them, and a split kept apart."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from transfer_lib.core.errors import require, some
+from transfer_lib.core.pixels import digests
+from transfer_lib.data.imageset import ImageSet
+
+_FIT_SHARE = 1 / 3
+_MOST_TO_FIT_PER_CLASS = 50
+
+
+def in_order_of(classes: Sequence[str] | None, data: ImageSet) -> ImageSet:
+    """Renumber named classes by a list that has them all, such as the model's own."""
+    if not (classes and data.classes and set(data.classes) <= set(classes)) or data.labels is None:
+        return data
+    number = torch.tensor([list(classes).index(name) for name in data.classes])
+    return replace(data, labels=number[data.labels], targets=None, classes=tuple(classes))
+
+
+def check_class_order(answers: Tensor, labels: Tensor, names: Sequence[str]) -> None:
+    """Refuse classes that the model steadily takes for each other: their numbers are swapped."""
+    taken_for = {}
+    for label in labels.unique().tolist():
+        given = answers[labels == label]
+        usual = int(given.mode().values)
+        if len(given) >= 4 and (given == usual).float().mean() >= 0.75 and label not in given:
+            taken_for[label] = usual
+    swapped = [f"{names[a]!r} gets output {b}" for a, b in taken_for.items() if b in taken_for]
+    require(
+        not swapped,
+        f"The model numbers its classes otherwise than the labels do: {some(swapped)}. List the "
+        "class names in the model's order with classes=. If that is expected, pass "
+        "check_labels=False.",
+    )
+
+
+def split(data: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
+    """Photos to fit surrogates on, a third of each class, and the rest. Copies stay together."""
+    assert data.labels is not None
+    keys = _digests(data)
+    by_class: dict[int, set[bytes]] = defaultdict(set)
+    for label, key in zip(data.labels.tolist(), keys, strict=True):
+        by_class[label].add(key)
+    apart = set()
+    for members in by_class.values():
+        order = sorted(members, key=lambda key: hashlib.sha256(b"%d" % seed + key).digest())
+        apart.update(order[: min(round(_FIT_SHARE * len(members)), _MOST_TO_FIT_PER_CLASS)])
+    fitted = [row for row, key in enumerate(keys) if key in apart]
+    audited = [row for row, key in enumerate(keys) if key not in apart]
+    require(
+        audited and len(data.labels[fitted].unique()) > 1,
+        "No public model knows these classes, and there are too few photos to fit one on some and "
+        "audit the rest. Give three or more of each of two classes, or others as fit_data=.",
+    )
+    return data.take(fitted), data.take(audited)
+
+
+def check_apart(fitted: ImageSet, audited: ImageSet) -> None:
+    seen = set(_digests(fitted))
+    shared = [name for name, key in zip(audited.ids, _digests(audited), strict=True) if key in seen]
+    require(not shared, f"{some(shared)} are in fit_data= too. Keep the two sets apart.")
+
+
+def _digests(data: ImageSet) -> list[bytes]:
+    return [each for _, images in data.batches(16) for each in digests(images)]

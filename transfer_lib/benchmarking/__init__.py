@@ -1,0 +1,1 @@
+"""A fair table: methods against victims, at equal cost."""

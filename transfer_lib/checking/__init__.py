@@ -1,0 +1,1 @@
+"""The contracts that every method keeps, for built-in methods and for yours."""

@@ -1,0 +1,127 @@
+"""For any method, a small job that it can do."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from transfer_lib.attacking import attack
+from transfer_lib.checking import specimens
+from transfer_lib.core.fingerprint import fingerprint
+from transfer_lib.data.imageset import as_image_set
+from transfer_lib.engine.recipe import Method, Recipe, as_recipe
+from transfer_lib.generators.generated import Generated
+from transfer_lib.models.loading import Model, load_model
+from transfer_lib.models.prediction import predict
+from transfer_lib.registry import method as method_named
+from transfer_lib.registry import method_ids
+from transfer_lib.trainer import train
+from transfer_lib.training.trained import Trained
+
+# Two photos of each class, so that every method finds guides and something to learn.
+PHOTOS = as_image_set(specimens.images(20, seed=3), torch.arange(20) % specimens.CLASSES)
+
+_BRIEF = {
+    "epochs": 1, "batch_size": 10, "rate": 1e-4, "attack_steps": 1, "train_norms": False,
+    "cycles": 2, "samples_per_cycle": 1, "from_scratch": False, "temperature": 0,
+}  # fmt: skip
+_SMALL_GENERATOR = {
+    "width": 4, "blocks": 1, "embedding_side": 8, "side": 8, "levels": 2, "depth": 1,
+    "generator_steps": 1, "spread": 1.5,
+}  # fmt: skip
+
+_trained: dict[str, Trained] = {}
+
+
+def is_generator(method: Method) -> bool:
+    return any(isinstance(part, Generated) for part in method.parts)
+
+
+def brief_settings(method: Method) -> dict[str, Any]:
+    assert method.training is not None
+    known = as_recipe(method.training).settings
+    brief = _BRIEF | (_SMALL_GENERATOR if is_generator(method) else {})
+    if method.id == "cgattack":
+        del brief["spread"]
+    return {key: value for key, value in brief.items() if key in known}
+
+
+def training_settings(method: Method, targeted: bool = False) -> dict[str, Any]:
+    """A targeted generator learns two classes, so that every image has one to be aimed at."""
+    aims = is_generator(method) and (targeted or method.goal == "targeted")
+    return brief_settings(method) | ({"targets": [0, 1]} if aims else {})
+
+
+def brief_training(method: Method, model: Model, targeted: bool = False, **changes: Any) -> Trained:
+    settings = training_settings(method, targeted) | changes
+    options: dict[str, Any] = {"precision": "float32", "device": "cpu", "check_labels": False}
+    code = fingerprint(method.training)
+    key = json.dumps([method.id, code, load_model(model).identity(), settings])
+    if key not in _trained:
+        _trained[key] = train(method, model, PHOTOS, **options, **settings)
+    return _trained[key]
+
+
+@dataclass
+class Case:
+    methods: Sequence[Method]
+    models: list[Any]
+    images: Tensor
+    labels: Tensor
+    options: dict[str, Any]
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def recipe(self) -> Recipe:
+        joined: Recipe = reduce(add, map(as_recipe, self.methods))
+        return joined
+
+    @property
+    def goals(self) -> set[str]:
+        return {part.goal for part in self.recipe.parts}
+
+    def resources(self, surrogate: Model, targeted: bool = False) -> dict[str, Any]:
+        """What the method needs beside its surrogate."""
+        found: dict[str, Any] = {"guides": PHOTOS} if "guides" in self.recipe.settings else {}
+        for method in self.methods:
+            if method.training:
+                found["trained"] = brief_training(method, surrogate, targeted, **self.training)
+        return found
+
+    def run(self, **changes: Any) -> Tensor:
+        arguments: dict[str, Any] = {
+            "surrogate": self.models,
+            "images": self.images,
+            "labels": self.labels,
+        }
+        arguments |= self.options | changes
+        if "targeted" in self.goals:
+            labels = arguments["labels"]
+            if labels is None:
+                labels = predict(arguments["surrogate"][0], arguments["images"]).argmax(1)
+            learned = any(map(is_generator, self.methods))
+            others = (labels == 0).long() if learned else (labels + 1) % specimens.CLASSES
+            arguments.setdefault("target", others)
+        targeted = arguments.get("target") is not None and "untargeted" not in self.goals
+        resources = self.resources(arguments["surrogate"][0], targeted)
+        made: Tensor = attack(self.recipe, **(resources | arguments))
+        return made
+
+
+def case(method: str | Method, **settings: Any) -> Case:
+    methods = list(map(method_named, method_ids(method))) if isinstance(method, str) else [method]
+    needs = {each.needs for each in methods}
+    models = [specimens.vit() if "a ViT" in needs else specimens.resnet()]
+    models += [specimens.resnet(1)] * ("an ensemble" in needs)
+    options: dict[str, Any] = {"precision": "float32", "check_labels": False, "device": "cpu"}
+    for recipe in map(as_recipe, methods):
+        options |= {key: 2 for key, _, _ in recipe.sample_counts()}
+        if not recipe.schedule.fixed:
+            options["steps"] = 3
+    images = specimens.images()
+    return Case(methods, models, images, specimens.answers(models[0], images), options | settings)

@@ -1,0 +1,50 @@
+"""Finding the image files in a folder."""
+
+import os
+import unicodedata
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from transfer_lib.core.errors import InputError, require, some
+from transfer_lib.data.decoding import SUFFIXES
+
+
+class Found(NamedTuple):
+    paths: list[Path]
+    ids: tuple[str, ...]
+    ignored: tuple[str, ...]
+
+
+def image_files(root: Path, expected: Collection[Path] = ()) -> Found:
+    """Every image below `root`, in order. Anything else, unless `expected`, is warned of."""
+    require(root.is_dir(), f"{root} is not a folder. Name the folder that holds the images.")
+    images: list[Path] = []
+    others: list[Path] = []
+    for parent, folders, names in os.walk(root, onerror=_refuse, followlinks=True):
+        here = Path(parent)
+        above = [each.resolve() for each in here.parents if each.is_relative_to(root)]
+        require(here.resolve() not in above, f"{here} links back to a folder above it. Remove it.")
+        hidden = [name for name in folders if name.startswith((".", "__MACOSX"))]
+        folders[:] = [name for name in folders if name not in hidden]
+        for path in (here / name for name in (*names, *hidden)):
+            is_image = path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+            (images if is_image else others).append(path)
+    require(images, f"{root} holds no images. The known types are {', '.join(sorted(SUFFIXES))}.")
+    known = {path.absolute() for path in expected}
+    ignored = tuple(sorted(_id(path, root) for path in others if path.absolute() not in known))
+    if ignored:
+        warnings.warn(f"Not read as images, in {root}: {some(ignored)}.", stacklevel=3)
+    images.sort()
+    return Found(images, tuple(_id(path, root) for path in images), ignored)
+
+
+def _id(path: Path, root: Path) -> str:
+    name = os.fsencode(path.relative_to(root).as_posix()).decode("utf-8", "backslashreplace")
+    # macOS stores the accents in a file's name as characters of their own.
+    return unicodedata.normalize("NFC", name)
+
+
+def _refuse(error: OSError) -> NoReturn:
+    raise InputError(f"Cannot list {error.filename}: {error.strerror}.") from error

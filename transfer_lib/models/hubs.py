@@ -1,0 +1,130 @@
+"""Networks of timm and transformers, each with the preprocessing that it was trained with."""
+
+import gc
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from transfer_lib.core.errors import InputError, require, some
+from transfer_lib.core.pixels import Size
+
+Loaded = tuple[nn.Module, dict[str, Any]]
+
+_PILLOW_BICUBIC = 3
+
+
+def from_timm(source: str, weights: Path | None, size: Size | None, headless: bool) -> Loaded:
+    with ExitStack() as resume:
+        if gc.isenabled():  # collecting would double the time of this import
+            resume.callback(gc.enable)
+            gc.disable()
+        import timm
+
+    network: Any = timm.create_model(source.removeprefix("timm/"), pretrained=weights is None)
+    config = network.pretrained_cfg
+    name = f"{config['architecture']}.{config['tag']}" if config.get("tag") else source
+    facts = {"name": name} | _timm_preprocessing(config)
+    if size not in (None, facts["size"]) and hasattr(network, "set_input_size"):
+        network.set_input_size(img_size=size)
+    if weights is None:
+        require(
+            headless or config.get("num_classes"),
+            "It has no classifier head. Name a fine-tuned model.",
+        )
+    else:
+        state, head = _read_weights(weights, network), config["classifier"]
+        key = f"{head if isinstance(head, str) else head[0]}.weight"
+        require(key in state, f"{weights} has no {key}, so it is not a {config['architecture']}.")
+        network.reset_classifier(len(state[key]))
+        _fill(network, state, weights)
+        facts |= {"name": f"{config['architecture']} ({weights.name})", "backbone": name}
+    return network, facts
+
+
+def load_weights(network: nn.Module, weights: Path) -> None:
+    _fill(network, _read_weights(weights, network), weights)
+
+
+def _read_weights(path: Path, network: nn.Module) -> dict[str, Tensor]:
+    from timm.models import load_state_dict
+
+    require(path.is_file(), f"The weights file {path} does not exist.")
+    try:
+        state: dict[str, Any] = load_state_dict(str(path), weights_only=True)
+        state = state.get("model_state_dict", state)
+    except Exception as error:
+        raise InputError(
+            f"{path} is not a plain state dict ({type(error).__name__}), and pickled objects are "
+            "never loaded, since they can run any code. Save model.state_dict() with torch.save, "
+            "or as .safetensors."
+        ) from error
+    # A wrapper that the network was trained in, such as Lightning's, prefixes every key.
+    first = next(iter(network.state_dict()), "")
+    prefix = min(
+        (key.removesuffix(first) for key in state if key.endswith(first)), key=len, default=""
+    )
+    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+
+
+def _fill(network: nn.Module, state: dict[str, Tensor], path: Path) -> None:
+    wanted = network.state_dict()
+    unlike = [key for key in wanted if key in state and state[key].shape != wanted[key].shape]
+    require(
+        not unlike,
+        f"In {path}, {some(unlike, 3)} have other shapes than the network's. Check the "
+        "architecture, and give the size that it was trained at.",
+    )
+    missing, unexpected = network.load_state_dict(state, strict=False)
+    require(not missing, f"{path} lacks {some(missing, 3)}. Check the architecture.")
+    require(not unexpected, f"The network lacks {some(unexpected, 3)} of {path}. Check its name.")
+
+
+def _timm_preprocessing(config: Any) -> dict[str, Any]:
+    return {
+        "mean": config["mean"],
+        "std": config["std"],
+        "size": tuple(config["input_size"][1:]),
+        "interpolation": "bicubic" if config["interpolation"] == "bicubic" else "bilinear",
+    }
+
+
+def from_transformers(source: str, headless: bool) -> Loaded:
+    require(
+        find_spec("transformers"),
+        "Hugging Face models need the 'huggingface' extra: pip install transformers",
+    )
+    from transformers import AutoImageProcessor, AutoModelForImageClassification
+
+    network, report = AutoModelForImageClassification.from_pretrained(
+        source, output_loading_info=True, trust_remote_code=False, weights_only=True
+    )
+    missing = [key for key in report["missing_keys"] if not (headless and "classifier" in key)]
+    require(
+        not missing,
+        f"It has no trained weights for {some(sorted(missing), 4)}, "
+        "so they would be random. Name a model that was fine-tuned for classification.",
+    )
+    names = network.config.id2label
+    facts = {"name": source, "classes": tuple(str(names[each]) for each in sorted(names))}
+    processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
+    config = processor.to_dict()
+    if "data_config" in config:
+        return network, facts | _timm_preprocessing(config["data_config"])
+    sides = config["crop_size" if config.get("do_center_crop") else "size"]
+    scale = (config["rescale_factor"] if config.get("do_rescale") else 1) * 255
+    require(
+        abs(scale - 1) < 1e-6
+        and not any(map(config.get, ("rescale_offset", "include_top", "do_flip_channel_order"))),
+        "It needs more preprocessing than a mean and std. Wrap it in a module that takes "
+        "RGB images in [0, 1].",
+    )
+    normalises = config.get("do_normalize")
+    return network, facts | {
+        "mean": config["image_mean"] if normalises else 0.0,
+        "std": config["image_std"] if normalises else 1.0,
+        "size": sides.get("shortest_edge") or (sides["height"], sides["width"]),
+        "interpolation": "bicubic" if config.get("resample") == _PILLOW_BICUBIC else "bilinear",
+    }

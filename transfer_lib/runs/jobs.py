@@ -1,0 +1,62 @@
+"""One attack on one set of images: its key, its shards, and the whole that they make."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from transfer_lib.core.pixels import digests, from_levels
+from transfer_lib.core.provenance import Record
+from transfer_lib.core.runtime import choose_batch_size
+from transfer_lib.data.imageset import ImageSet
+from transfer_lib.data.storage import storing
+from transfer_lib.engine.recipe import Recipe
+from transfer_lib.engine.request import Request
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.runs.tasks import Piece
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    recipe: Recipe
+    request: Request
+    models: Sequence[Classifier]
+    data: ImageSet
+    target: Tensor | None = None
+
+
+def shards(data: ImageSet) -> list[slice]:
+    """One GPU batch each, on any device, so that no result depends on who computes it."""
+    rows = choose_batch_size(None, torch.device("cuda"), data.load([0])[0, 0].numel())
+    return [slice(start, min(start + rows, len(data))) for start in range(0, len(data), rows)]
+
+
+def assemble(job: Job, pieces: Sequence[tuple[slice, Path]], folder: Path) -> None:
+    """Store the images of a job's shards as one set, with one record."""
+    records, output_hash = [], hashlib.sha256()
+    with storing(folder, job.data) as (write, record):
+        for rows, path in pieces:
+            levels, made = Piece.read(path)
+            write(rows, images := from_levels(levels))
+            output_hash.update(b"".join(digests(images)))
+            records.append((rows, made))
+        record.update(_joined(records), data=job.data.describe(), sha256=output_hash.hexdigest())
+
+
+def _joined(records: list[tuple[slice, Record]]) -> Record:
+    total = sum(Fraction(each["passes"]) * (rows.stop - rows.start) for rows, each in records)
+    whole = records[0][1] | {
+        "passes": float(total / records[-1][0].stop),
+        "over_budget": any(each["over_budget"] for _, each in records),
+        "stalled": [rows.start + row for rows, each in records for row in each["stalled"]],
+    }
+    for key in ("target", "queries"):
+        if whole.get(key):
+            whole[key] = [value for _, each in records for value in each[key]]
+    for key in ("device", "precision"):  # a cluster's nodes may differ
+        whole[key] = " + ".join(sorted({each[key] for _, each in records}))
+    return whole
