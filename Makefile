@@ -5,16 +5,22 @@ ENV ?= .venv
 RUN := PATH="$(abspath $(ENV))/bin:$$PATH"
 INSTALLED := $(ENV)/.transfer-lib-installed
 
-.PHONY: repro test chapters lab benchmarks
+.PHONY: repro test programs chapters lab benchmarks
 
 repro: $(INSTALLED)
 	$(RUN) dvc repro
 
-test: $(INSTALLED)
+test: $(INSTALLED) programs
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) pytest
+
+# The tests compile a LaTeX table, read its text, and give a cluster a network of its own.
+programs:
+	kpsewhich booktabs.sty >/dev/null && kpsewhich lmodern.sty >/dev/null && command -v pdftotext \
+		&& PATH="$$PATH:/usr/sbin" command -v ip \
+		|| { apt-get update && xargs apt-get install --yes --no-install-recommends <apt-packages.txt; }
 
 chapters: $(INSTALLED)
 	$(RUN) python -m transfer_lib.pipeline.methods_page > docs/methods.md
@@ -26,7 +32,7 @@ lab: $(INSTALLED)
 	$(RUN) jupyter lab notebooks
 
 benchmarks: $(INSTALLED)
-	for name in speed methods generators overhead agreement precision memory; do $(RUN) python -m benchmarks.$$name || exit; done
+	for name in speed methods generators overhead agreement precision memory commands; do $(RUN) python -m benchmarks.$$name || exit; done
 
 # torchattacks pins a version of requests that Jupyter rejects, and never needs it here.
 $(INSTALLED): pyproject.toml constraints.txt

@@ -38,7 +38,11 @@ def run_stage(project: Path, stage: str, *arguments: str) -> int:
     paths = [str(Path(transfer_lib.__file__).parents[1]), *sys.path]
     command = [sys.executable, "-m", f"transfer_lib.pipeline.{stage}", PROFILE, *arguments]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-    with subprocess.Popen(command, cwd=project, env=environment) as process:
+    return peak_memory(command, project, environment)
+
+
+def peak_memory(command: list[str], folder: Path, environment: dict[str, str]) -> int:
+    with subprocess.Popen(command, cwd=folder, env=environment) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)

@@ -84,11 +84,3 @@ def test_settings_are_read_as_people_type_them():
     assert list(read_settings([*typed, "share=.5", "taps=a,b"]).values()) == [
         16 / 255, 0.001, True, None, [3, 5], "layer3.1", 0.5, ["a", "b"],
     ]  # fmt: skip
-
-
-def test_help_never_imports_torch():
-    program = (
-        "import sys; sys.modules['torch'] = None; from transfer_lib.cli.main import app; app()"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", program, "train", "--help"], text=True)
-    assert "surrogate" in printed

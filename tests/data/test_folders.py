@@ -1,4 +1,7 @@
+import os
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -179,3 +182,87 @@ def test_a_newer_or_broken_manifest_is_an_error(tmp_path, old, new, cause):
     manifest.write_text(manifest.read_text().replace(old, new))
     with pytest.raises(tl.InputError, match=cause):
         tl.load_images(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("a.WEBP", "RGB", {"lossless": True}),
+        ("a.Bmp", "RGB", {}),
+        ("a.TIF", "CMYK", {}),
+        ("a.tiff", "RGBA", {"compression": "tiff_lzw"}),
+        ("png by content.JPEG", "RGB", {"format": "PNG"}),
+    ],
+)
+def test_every_lossless_type_gives_the_same_pixels(tmp_path, name, mode, options):
+    pixels = write_images(tmp_path, "a.png")
+    Image.open(tmp_path / "a.png").convert(mode).save(tmp_path / name, **options)
+    assert torch.equal(tl.load_images(tmp_path).images, pixels.repeat(2, 1, 1, 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "filename,label,targeted_label\na.png,3,1\nb.png,0,2\n",  # TransferAttack's
+        "filename,label,target\nimages\\a.png,3,1\n./images/b.png,0,2\n",
+        "filename,label,target\nb,0,2\na,3,1\n",
+    ],
+)
+def test_a_table_may_spell_files_and_targets_in_other_ways(tmp_path, text):
+    write_images(tmp_path, "images/a.png", "images/b.png")
+    (tmp_path / "labels.csv").write_text(text)
+    data = tl.load_images(tmp_path)
+    assert (data.labels.tolist(), data.targets.tolist()) == ([3, 0], [1, 2])
+
+
+def test_an_excel_table_gives_the_same_labels(tmp_path):
+    write_images(tmp_path, "photos/1.png", "photos/2.png")
+    pd.DataFrame({"Filename": [1, 2], "Label": [3, 0]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert tl.load_images(tmp_path / "photos", labels=tmp_path / "a.xlsx").labels.tolist() == [3, 0]
+
+
+def test_two_files_of_one_stem_stay_two_and_cannot_share_a_row(tmp_path):
+    write_images(tmp_path, "photos/a.png", "photos/a.bmp")
+    data = tl.load_images(tmp_path / "photos")
+    tl.save_images(tmp_path / "out", data)
+    assert torch.equal(tl.load_images(tmp_path / "out").images, data.images)
+    (tmp_path / "photos/labels.csv").write_text("filename,label\na,1\n")
+    with pytest.raises(tl.InputError, match=r"no row for a\.bmp, a\.png|share a file name"):
+        tl.load_images(tmp_path / "photos")
+
+
+def test_nothing_is_skipped_in_silence(tmp_path):
+    write_images(tmp_path, "a.png", ".hidden.png", ".cache/b.png", "c.gif")
+    with pytest.warns(UserWarning, match=r"\.cache, \.hidden\.png, c\.gif"):
+        assert tl.load_images(tmp_path).ids == ("a.png",)
+    first = Image.open(tmp_path / "a.png")
+    first.save(tmp_path / ".cache/b.tiff", save_all=True, append_images=[first.rotate(90)])
+    with pytest.warns(UserWarning, match=r"b\.tiff has several frames"):
+        _ = tl.load_images(tmp_path / ".cache").images
+
+
+def test_a_name_that_is_not_utf_8_is_stored(tmp_path):
+    write_images(tmp_path, os.fsdecode(b"photos/caf\xe9.png"))
+    tl.save_images(tmp_path / "out", tl.load_images(tmp_path / "photos"))
+    assert tl.load_images(tmp_path / "out").ids == ("caf\\xe9.png",)
+
+
+def sparse(path):
+    path.touch()
+    os.truncate(path, 500_000_001)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: Image.new("1", (9000, 9000)).save(path), r"a\.png.*9000 x 9000.*limit"),
+        (sparse, r"a\.png.*limit of 500 MB"),
+        (os.mkfifo, r"a\.png.*no regular file"),
+        (lambda path: Image.new("RGB", (8, 8)).save(path, "EPS"), r"a\.png.*cannot identify"),
+        (lambda path: path.with_name("loop").symlink_to(path.parent), "links back"),
+    ],
+)
+def test_a_file_past_the_limits_is_refused_by_name(tmp_path, make, cause):
+    make(tmp_path / "a.png")
+    with pytest.raises(tl.InputError, match=cause):
+        _ = tl.load_images(tmp_path).images

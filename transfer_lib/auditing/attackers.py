@@ -28,6 +28,7 @@ class Attempt:
     request: Request
     models: Sequence[Classifier]
     against: str | None = None  # the one defence that it is made for
+    last_resort: bool = False  # only for the largest eps
 
     def job(self, photos: ImageSet, eps: float, seed: int) -> Job:
         request = replace(self.request, eps=eps, seed=seed)
@@ -46,8 +47,8 @@ class Attacker:
     notes: Sequence[str] = ()
 
     def order(self, radii: Sequence[float]) -> list[float]:
-        """Start where a photo is likeliest to fall: at the smallest eps, or in the middle."""
-        first = len(radii) // 2 if self.name == OTHER else 0
+        """Start at the eps that settles most photos: the weaker the attacker, the larger."""
+        first = {NOISE: len(radii) - 1, OTHER: len(radii) // 2}.get(self.name, 0)
         return [*radii[first::-1], *radii[first + 1 :]]
 
 
@@ -73,7 +74,9 @@ def with_surrogates(name: str, models: Sequence[Classifier], budget: int) -> Att
                 raise
             notes.append(f"{method} did not run: {sources[0].name} has no known feature layer.")
         else:
-            attempts.append(Attempt(method + remark, recipe_for(method), request, sources))
+            # Below the largest eps, the label-free attack seldom adds a photo to the others'.
+            attempt = Attempt(method + remark, recipe_for(method), request, sources)
+            attempts.append(replace(attempt, last_resort=bool(remark)))
     return Attacker(name, attempts, notes)
 
 

@@ -1,34 +1,31 @@
 """The public call that audits one model."""
 
-import json
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 
 import pandas as pd
 
-from transfer_lib.auditing import summary
-from transfer_lib.auditing.attackers import NOISE, OTHER, SAME, WHITE_BOX, Attacker
+from transfer_lib.auditing import photos
 from transfer_lib.auditing.defences import NONE
 from transfer_lib.auditing.estimate import estimate
-from transfer_lib.auditing.photos import in_order_of
 from transfer_lib.auditing.report import html_report
-from transfer_lib.auditing.search import Findings, Search
-from transfer_lib.auditing.setting import Setting, labelled, prepare
-from transfer_lib.auditing.surrogates import accuracy, other_backbones
+from transfer_lib.auditing.search import Search
+from transfer_lib.auditing.setting import Sources, prepared
+from transfer_lib.auditing.summary import summary
+from transfer_lib.auditing.surrogates import knows_the_classes
 from transfer_lib.core.errors import require, unknown
-from transfer_lib.core.files import write_whole
-from transfer_lib.core.provenance import FORMAT_VERSION, Record, versions
+from transfer_lib.core.files import whole, write_json, write_whole
+from transfer_lib.core.provenance import Record
 from transfer_lib.core.runtime import Device
 from transfer_lib.data.folder import given_images
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.constraints import constraint_for
-from transfer_lib.evaluation.score_files import as_csv
-from transfer_lib.models.classifier import Classifier
-from transfer_lib.models.loading import Model, listed, load_backbone, load_model
+from transfer_lib.evaluation.score_files import write_csv
+from transfer_lib.models.loading import Model, load_model
 from transfer_lib.runs.folder import data_facts, writing
 from transfer_lib.runs.runner import Runner
 from transfer_lib.runs.workers import workers_at
@@ -56,6 +53,11 @@ class Audit:
         if name not in found:
             raise unknown("attacker, or one that did not run:", name, found)
         return dict(found[name])
+
+    def stalled(self, attacker: str) -> bool:
+        """Whether its first attack met a zero gradient on most photos."""
+        tried = [each for each in self.report["attacks"] if each["attacker"] == attacker]
+        return bool(tried) and 2 * tried[0]["stalled"] > tried[0]["photos"]
 
 
 def audit(
@@ -92,7 +94,7 @@ def audit(
         f"budget must be a whole number of passes, {_LEAST_BUDGET} or more, not {budget!r}.",
     )
     victim, budget, seed = load_model(model), int(budget), int(seed)
-    given = in_order_of(victim.classes, given_images(data, victim.size))
+    given = photos.in_order_of(victim.classes, given_images(data, victim.size))
     sample = given.load([0])
     wanted = eps if isinstance(eps, Sequence) and not isinstance(eps, str) else [eps]
     radii = sorted({constraint_for("linf", each, sample).eps for each in wanted})
@@ -104,88 +106,39 @@ def audit(
         workers_at(ray_address, device) as workers,
     ):
         runner = Runner(run, workers, device)
-        backbone = victim.backbone if backbone is None else backbone
-        origin = None if backbone is None else load_backbone(backbone, victim.size)
-        if surrogates is None:
-            others = other_backbones([victim, *filter(None, [origin])])
-        else:
-            others = [load_backbone(each) for each in listed(surrogates)]
+        sources = Sources.of(victim, backbone, surrogates)
+        few, width = photos.labelled(victim, given.spread(32), runner, check_labels=False)
+        strangers = [m for m in sources.models if not knows_the_classes(m, few, width, runner)]
+        count = photos.expected_audited(given, width) if strangers and not extra else len(given)
+        timed = sources.attackers(victim, budget)
+        here = "cpu" if ray_address else device
+        print(estimate(victim, timed, given, count, len(radii), here), file=sys.stderr, flush=True)
+
         settings = {"eps": radii, "budget": budget, "seed": seed}
         fixed = data_facts(given) | {"the model": victim.identity()}
-        facts = (
-            fixed
-            | settings
-            | {
-                "the model's code": runner.model_key(victim),
-                "the surrogates": [each.identity() for each in (*others, *filter(None, [origin]))],
-                "the photos to fit on": extra and data_facts(extra),
-            }
-        )
+        facts = {
+            **fixed,
+            **settings,
+            "the model's code": runner.model_key(victim),
+            "the surrogates": [each.identity() for each in sources.models],
+            "the photos to fit on": extra and data_facts(extra),
+        }
         run.check(facts)
-        photos, width = labelled(victim, given, runner, check_labels)
-        if extra is not None:
-            extra, _ = labelled(victim, in_order_of(given.classes, extra), runner, check_labels)
-        setting = prepare(victim, others, origin, photos, extra, width, budget, seed, runner)
-        attackers = [each for each in setting.attackers if each.attempts]
-        notes = [note for each in setting.attackers for note in each.notes]
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        here = "cpu" if ray_address else device
-        print(estimate(victim, attackers, setting.audited, len(radii), here), file=sys.stderr)
-
+        setting = prepared(
+            victim, sources, strangers, given, extra, budget, seed, runner, check_labels
+        )
         run.claim(fixed)
-        clean = run.store_clean(setting.audited)
-        findings = Search(runner, victim, clean, seed).run(attackers, radii)
-        report = _report(victim, given, setting, findings, settings, notes, runner)
+        setting = replace(setting, audited=run.store_clean(setting.audited))
+        search = Search(runner, victim, setting.audited, seed)
+        findings = search.run([each for each in setting.attackers if each.attempts], radii)
+        report = summary(victim, setting, findings, settings, runner)
+
         run.claim(facts, attacks={each["folder"]: {} for each in findings.spent})
-        for name, content in {
-            "outcomes.csv": as_csv(findings.outcomes),
-            "report.json": json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
-            "report.html": html_report(report, findings.outcomes, clean, setting.names, run),
-        }.items():
-            write_whole(run.root / name, content)
+        write_csv(run.root / "outcomes.csv", findings.outcomes)
+        with whole(run.root / "report.json") as draft:
+            write_json(draft, report)
+        page = html_report(report, findings.outcomes, setting.audited, setting.names, run)
+        write_whole(run.root / "report.html", page)
+    for note in report["notes"]:
+        warnings.warn(note, stacklevel=2)
     return Audit(run.root, report, findings.outcomes)
-
-
-def _report(
-    victim: Classifier,
-    given: ImageSet,
-    setting: Setting,
-    findings: Findings,
-    settings: Record,
-    notes: list[str],
-    runner: Runner,
-) -> Record:
-    rates = summary.rates(findings.outcomes, settings["eps"])
-    transfer = [e for e in rates if e["attacker"] in (OTHER, SAME) and e["defence"] == NONE]
-    stalled = {each["attacker"] for each in findings.spent if each["stalled"]}
-    if WHITE_BOX in stalled:
-        notes.append("The model's gradient was zero on some photos. That hides its weakness "
-                     "from these white-box attacks, and does not remove it.")  # fmt: skip
-    if given.labels is None:
-        notes.append("The photos have no labels, so the model's clean answers stand in for them.")
-
-    def described(attacker: Attacker) -> Record:
-        borrows = attacker.attempts and attacker.name not in (NOISE, WHITE_BOX)
-        sources = [
-            each.identity() | {"accuracy": accuracy(each, setting.audited, runner)}
-            for each in (attacker.attempts[0].models if borrows else ())
-        ]
-        return {"name": attacker.name, "ran": bool(attacker.attempts), "surrogates": sources}
-
-    about = {"labelled": given.labels is not None, "fitted_on": setting.fitted_on}
-    return {
-        "format": FORMAT_VERSION,
-        "model": victim.identity(),
-        "data": setting.audited.describe() | about | {"ignored": list(given.ignored)},
-        "settings": settings,
-        "headline": transfer[-1],
-        "notes": notes,
-        "clean": summary.clean_accuracy(findings.outcomes),
-        "attackers": [described(each) for each in setting.attackers],
-        "rates": rates,
-        "classes": summary.per_class(findings.outcomes, settings["eps"], setting.names),
-        "attacks": findings.spent,
-        "device": runner.describe(),
-        "versions": versions(),
-    }

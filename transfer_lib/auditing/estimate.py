@@ -17,7 +17,7 @@ from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.tuning import tune
 
 # The share of its attacks that an attacker still has to run, on a model that is not hardened.
-_USUAL_SHARE = {NOISE: 1.0, OTHER: 0.55, SAME: 0.45, WHITE_BOX: 0.03}
+_USUAL_SHARE = {NOISE: 0.35, OTHER: 0.55, SAME: 0.6, WHITE_BOX: 0.08}
 _SECONDS_TO_STORE_A_PIXEL = 6e-7
 
 
@@ -25,6 +25,7 @@ def estimate(
     model: Classifier,
     attackers: Sequence[Attacker],
     photos: ImageSet,
+    count: int,
     radii: int,
     device: runtime.Device,
 ) -> str:
@@ -35,14 +36,14 @@ def estimate(
         with runtime.isolated(where):
             sample = photos.load([0]).to(where)
             tuned = tune(timed, sample, runtime.choose_precision(precision, where))
-            count = runtime.choose_batch_size(None, where, 2 * timed.pixels(sample))
+            batch = runtime.choose_batch_size(None, where, 2 * timed.pixels(sample))
             for _ in range(2):  # the first run warms up
-                start, images = time.perf_counter(), sample.repeat(count, 1, 1, 1)
+                start, images = time.perf_counter(), sample.repeat(batch, 1, 1, 1)
                 result = tuned(images.requires_grad_(backward)).sum()
                 if result.requires_grad:
                     (result,) = torch.autograd.grad(result, images, materialize_grads=True)
                 result.cpu()
-        return (time.perf_counter() - start) / count
+        return (time.perf_counter() - start) / batch
 
     judging = len(DEFENCES) * seconds(model, "float32", False)
     judging += _SECONDS_TO_STORE_A_PIXEL * photos.load([0])[0, 0].numel()
@@ -54,9 +55,9 @@ def estimate(
             passes = planned_passes(fitted.recipe, fitted.steps, len(models)) / len(models)
             depth = 1 if objective_of(fitted.recipe).uses_logits else 0.65
             each = sum(passes * depth * seconds(m, precision, True) for m in models if passes)
-            most += (total := (each + judging) * len(photos) * radii)
+            most += (total := (each + judging) * count * (1 if attempt.last_resort else radii))
             usual += total * _USUAL_SHARE[attacker.name]
     return (
-        f"Auditing {len(photos)} photos should take about {math.ceil(usual / 60)} min on this "
+        f"Auditing some {count} photos should take about {math.ceil(usual / 60)} min on this "
         f"machine, or up to {math.ceil(most / 60)} if hardly any is fooled."
     )

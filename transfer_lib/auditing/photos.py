@@ -10,8 +10,13 @@ from torch import Tensor
 
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import digests
+from transfer_lib.data.imagenet import imagenet_name
 from transfer_lib.data.imageset import ImageSet
+from transfer_lib.evaluation.judge import Judge, top_classes, width_of
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.label_space import check_accuracy, check_width
 
+_IMAGENET_CLASSES = 1000
 _FIT_SHARE = 1 / 3
 _MOST_TO_FIT_PER_CLASS = 50
 
@@ -24,7 +29,29 @@ def in_order_of(classes: Sequence[str] | None, data: ImageSet) -> ImageSet:
     return replace(data, labels=number[data.labels], targets=None, classes=tuple(classes))
 
 
-def check_class_order(answers: Tensor, labels: Tensor, names: Sequence[str]) -> None:
+def labelled(
+    model: Classifier, data: ImageSet, judge: Judge, check_labels: bool
+) -> tuple[ImageSet, int]:
+    """The photos with checked labels, or with the model's answers; and its number of classes."""
+    width = width_of(judge.logits(model, [data[:1]])[0])
+    check_width(model.name, width, data, None)
+    answers = top_classes(judge.logits(model, [data])[0])
+    if data.labels is None:
+        return replace(data, labels=answers), width
+    if check_labels:
+        _check_class_order(answers, data.labels, class_names(model, data, width, public=False))
+        check_accuracy(model.name, answers, width, data.labels)
+    return data, width
+
+
+def class_names(model: Classifier, data: ImageSet, width: int, public: bool) -> list[str]:
+    """`public` says that public models know these classes."""
+    if public and width == _IMAGENET_CLASSES:
+        return [imagenet_name(each) for each in range(width)]
+    return list(data.classes or model.classes or (f"class {each}" for each in range(width)))
+
+
+def _check_class_order(answers: Tensor, labels: Tensor, names: Sequence[str]) -> None:
     """Refuse classes that the model steadily takes for each other: their numbers are swapped."""
     taken_for = {}
     for label in labels.unique().tolist():
@@ -62,7 +89,13 @@ def split(data: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
     return data.take(fitted), data.take(audited)
 
 
-def check_apart(fitted: ImageSet, audited: ImageSet) -> None:
+def expected_audited(data: ImageSet, width: int) -> int:
+    return len(data) - min(round(_FIT_SHARE * len(data)), _MOST_TO_FIT_PER_CLASS * width)
+
+
+def check_fit_for(fitted: ImageSet, audited: ImageSet) -> None:
+    assert fitted.labels is not None
+    require(len(fitted.labels.unique()) > 1, "fit_data= must hold two classes or more.")
     seen = set(_digests(fitted))
     shared = [name for name, key in zip(audited.ids, _digests(audited), strict=True) if key in seen]
     require(not shared, f"{some(shared)} are in fit_data= too. Keep the two sets apart.")

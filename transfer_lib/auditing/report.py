@@ -41,7 +41,7 @@ def html_report(
     )
     examples = list(_worst(report["headline"]["attacker"], outcomes, photos, names, run))
     return pages.get_template("report.html").render(
-        **report, titles=TITLES, none=NONE, plain=plain, behind=behind, examples=examples
+        **report, titles=TITLES, undefended=NONE, plain=plain, behind=behind, examples=examples
     )
 
 

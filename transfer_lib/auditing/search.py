@@ -63,7 +63,8 @@ class Search:
                 for eps in attacker.order(radii):
                     for attempt in attacker.attempts:
                         undecided = (held_at < eps) & (eps < self._fell_at)
-                        self._try(attacker.name, attempt, eps, undecided)
+                        if eps == radii[-1] or not attempt.last_resort:
+                            self._try(attacker.name, attempt, eps, undecided)
                         bar.update()
                     held_at[(held_at < eps) & (eps < self._fell_at)] = eps
                 outcomes.append(self._outcomes(attacker.name))

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import torch
@@ -15,12 +16,10 @@ from transfer_lib.evaluation.judge import Judge, chunks, top_classes, width_of
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.loading import load_model
 
-# The first two that are not the audited model's own architecture are taken.
+# A CNN and a transformer: of each, the first that is not the audited model's own architecture.
 PUBLIC = (
-    "resnet50.tv_in1k",
-    "vit_small_patch16_224.augreg_in21k_ft_in1k",
-    "convnext_tiny.fb_in1k",
-    "efficientnet_b0.ra_in1k",
+    ("resnet50.tv_in1k", "efficientnet_b0.ra_in1k", "resnet18.a1_in1k"),
+    ("vit_small_patch16_224.augreg_in21k_ft_in1k", "swin_tiny_patch4_window7_224.ms_in1k"),
 )
 # Ridge regression gives scores from about 0 to 1, which as logits would all be near a tie.
 _SHARPNESS = 10
@@ -40,12 +39,10 @@ class Headed(nn.Module):
 
 
 def other_backbones(own: Sequence[Classifier]) -> list[Classifier]:
-    found: list[Classifier] = []
-    for model in map(load_model, PUBLIC):
-        found += [model] * (not any(same_architecture(model, each) for each in own))
-        if len(found) == 2:
-            break
-    return found
+    def is_other(model: Classifier) -> bool:
+        return not any(same_architecture(model, each) for each in own)
+
+    return [m for names in PUBLIC for m in islice(filter(is_other, map(load_model, names)), 1)]
 
 
 def same_architecture(one: Classifier, other: Classifier) -> bool:
@@ -54,16 +51,15 @@ def same_architecture(one: Classifier, other: Classifier) -> bool:
     return (ours & theirs).total() > 0.85 * max(ours.total(), theirs.total())
 
 
-def kinship(model: Classifier, backbone: Classifier) -> float | None:
+def kinship(model: Classifier, backbone: Classifier) -> float:
     """The median cosine of their weights: near 1 after fine-tuning, and near 0 for strangers."""
     ours, theirs = ([p.detach() for p in m.parameters() if p.ndim > 1] for m in (model, backbone))
     pairs = [(a, b) for a, b in zip(ours, theirs, strict=False) if a.shape == b.shape]
     cosines = [F.cosine_similarity(a.flatten().float().cpu(), b.flatten(), 0) for a, b in pairs]
-    return float(torch.stack(cosines).median()) if 2 * len(pairs) > len(theirs) else None
+    return float(torch.stack(cosines).median()) if 2 * len(pairs) > len(theirs) else 0.0
 
 
-def knows_the_classes(model: Classifier, data: ImageSet, width: int, judge: Judge) -> bool:
-    sample = data.take(torch.linspace(0, len(data) - 1, min(len(data), 32)).long().tolist())
+def knows_the_classes(model: Classifier, sample: ImageSet, width: int, judge: Judge) -> bool:
     if width_of(judge.logits(model, [sample[:1]])[0]) != width:
         return False
     return accuracy(model, sample, judge) > 1 / width + 0.4 * (1 - 1 / width)
@@ -94,7 +90,7 @@ def with_fitted_head(model: Classifier, data: ImageSet, width: int, judge: Judge
     # Half the mean squared length of a feature, so that their scale does not matter.
     scatter.diagonal().add_(scatter.trace() / (2 * count) + 1e-12)
     weight = _SHARPNESS * torch.linalg.solve(scatter, cross).T
-    bias = _SHARPNESS * wanted.mean(0) - weight @ centre
+    bias = -weight @ centre  # with no prior, which few photos would let swamp the rare classes
     network = Headed(body, weight.float().contiguous(), bias.float())
     return _like(model, network, f"{model.name} with a fitted head")
 

@@ -19,7 +19,7 @@ from transfer_lib.data.folder import given_images
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.constraints import constraint_for
 from transfer_lib.evaluation.results import Results
-from transfer_lib.evaluation.score_files import as_csv
+from transfer_lib.evaluation.score_files import write_csv
 from transfer_lib.evaluation.scoring import score
 from transfer_lib.evaluation.victims import Victims, named_models
 from transfer_lib.figures.grid_costs import success_against_cost
@@ -30,6 +30,8 @@ from transfer_lib.models.prediction import targets_for
 from transfer_lib.runs.folder import data_facts, folder_name, writing
 from transfer_lib.runs.runner import Runner
 from transfer_lib.runs.workers import workers_at
+
+_COSTS = ["passes", "training_passes", "queries", "over_budget"]
 
 
 @dataclass(frozen=True)
@@ -126,21 +128,14 @@ def benchmark(
         sheets = list(typesetting.sheets(table, means, baseline, grid.norm, goal))
         run.claim(facts)
         run.store_scores(results)
-        files: dict[str, str | bytes] = {
-            "outcomes.csv": as_csv(outcomes.drop(columns=_COSTS)),
-            "table.csv": as_csv(table),
-            "means.csv": as_csv(means),
-            "table.md": typesetting.markdown(sheets),
-            "table.tex": typesetting.latex(sheets),
-            "cost.png": success_against_cost(means, grid.norm).content,
-        }
-        for name, content in files.items():
-            write_whole(run.root / name, content)
+        outcomes = outcomes.drop(columns=_COSTS)
+        for name, frame in (("outcomes", outcomes), ("table", table), ("means", means)):
+            write_csv(run.root / f"{name}.csv", frame)
+        write_whole(run.root / "table.md", typesetting.markdown(sheets))
+        write_whole(run.root / "table.tex", typesetting.latex(sheets))
+        write_whole(run.root / "cost.png", success_against_cost(means, grid.norm).content)
         run.claim(facts, attacks={name: cell._asdict() for name, cell in cells.items()})
-    return Benchmark(run.root, table, means, outcomes.drop(columns=_COSTS), sheets, new)
-
-
-_COSTS = ["passes", "training_passes", "queries", "over_budget"]
+    return Benchmark(run.root, table, means, outcomes, sheets, new)
 
 
 def _several(values: Any) -> list[Any]:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -106,14 +107,15 @@ def named_methods(entries: Sequence[Entry] | Mapping[str, Entry]) -> dict[str, C
     if isinstance(entries, Mapping):
         return {str(name): _configured(entry) for name, entry in entries.items()}
     found = [_configured(entry) for entry in entries]
-    names = [
-        " ".join(
-            [recipe.name, *(f"{k}={v}" for k, v in own.items() if isinstance(v, int | float | str))]
-        )
-        for recipe, own in found
-    ]
+    names = [default_name(*each) for each in found]
     once("methods", names)
     return dict(zip(names, found, strict=True))
+
+
+def default_name(recipe: Recipe, settings: Mapping[str, Any]) -> str:
+    brief = (int, float, str, list, tuple, Path)
+    shown = [f"{key}={value}" for key, value in settings.items() if isinstance(value, brief)]
+    return " ".join([recipe.name, *shown])
 
 
 def _configured(entry: Entry) -> Configured:

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from transfer_lib.core.errors import InputError, require, some
-from transfer_lib.core.files import write_whole
+from transfer_lib.core.errors import require, some
 from transfer_lib.core.fingerprint import fingerprint
 from transfer_lib.data.decoding import file_reader
-from transfer_lib.data.files import image_files
-from transfer_lib.data.folder import spellings
+from transfer_lib.data.files import alike_spellings, image_files
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.constraints import constraint_for
 from transfer_lib.evaluation.results import Results
-from transfer_lib.evaluation.score_files import as_csv
+from transfer_lib.evaluation.score_files import write_csv
 from transfer_lib.evaluation.scoring import score
+from transfer_lib.evaluation.victims import named_models
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.label_space import check_model
 from transfer_lib.runs.folder import data_facts, folder_name, writing
@@ -54,14 +53,14 @@ def score_into(
         }
         facts = data_facts(clean) | {"the settings": fingerprint(settings)}
         facts |= {f"the attack {name}": each.sha256 for name, each in attacks.items()}
-        facts |= {f"the victim {each.name}": each.identity() for each in victims}
+        facts |= {f"the victim {name}": each.identity() for name, each in named_models(victims)}
         run.check(facts)
         runner = Runner(run, device=options.get("device"))
         results = score(attacks, clean, victims, judge=runner, **options)
         run.claim(facts, attacks={name: {} for name in attacks})
         run.store_scores(results)
-        write_whole(run.root / "table.csv", as_csv(results.table()))
-        write_whole(run.root / "means.csv", as_csv(results.means()))
+        write_csv(run.root / "table.csv", (results.table()))
+        write_csv(run.root / "means.csv", (results.means()))
     return results
 
 
@@ -71,17 +70,9 @@ def unrecorded_images(folder: Path) -> ImageSet:
     return ImageSet(ids, file_reader(paths, None), folder=folder.absolute())
 
 
-def matched(given: ImageSet, clean: ImageSet) -> ImageSet:
-    """The adversarial images in the order of the clean ones, by file name."""
-    pairs = [
-        (ours, theirs)
-        for ours in spellings(clean.ids)
-        for theirs in spellings(given.ids)
-        if len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
-    ]
-    if not pairs:
-        raise InputError("Some files have the same name once accents are composed. Rename them.")
-    ours, theirs = max(pairs, key=lambda pair: len(set(pair[0]) & set(pair[1])))
+def check_complete(given: ImageSet, clean: ImageSet) -> None:
+    """Scoring matches files by name only if every name has its partner."""
+    ours, theirs = alike_spellings(clean.ids, given.ids)
     lacking, extra = sorted(set(ours) - set(theirs)), sorted(set(theirs) - set(ours))
     require(
         not lacking,
@@ -89,7 +80,3 @@ def matched(given: ImageSet, clean: ImageSet) -> ImageSet:
         "a rate over those that an attack chose to keep would mislead.",
     )
     require(not extra, f"There is no clean image for {some(extra)} in {given.folder}.")
-    row_of = {name: row for row, name in enumerate(theirs)}
-    return ImageSet(
-        clean.ids, given.take([row_of[name] for name in ours]).load, folder=given.folder
-    )

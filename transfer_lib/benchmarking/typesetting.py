@@ -14,6 +14,10 @@ from transfer_lib.benchmarking.tables import BLOCK
 from transfer_lib.core.pixels import in_levels
 from transfer_lib.figures.style import short_names
 
+# All but ASCII, most accented Latin letters, lower-case Greek, and the dagger.
+_NOT_IN_T1 = re.compile(
+    "[^ -~\u00c0-\u0125\u0128-\u0137\u0141-\u0148\u014c-\u0165\u0168-\u017e\u03b1-\u03c9\u2020]"
+)
 _LATEX = r"""\begin{table}[htbp]
 \centering
 \caption{%s}
@@ -117,8 +121,9 @@ def markdown(every: Sequence[Sheet]) -> str:
 
 def latex(every: Sequence[Sheet]) -> str:
     def text(plain: str) -> str:
+        known = _NOT_IN_T1.sub(lambda char: f"(U+{ord(char[0]):04X})", " ".join(plain.split()))
         escaped: str = unicode_to_latex(
-            " ".join(plain.split()), unknown_char_policy="unihex", unknown_char_warning=False
+            known, unknown_char_policy="unihex", unknown_char_warning=False
         )
         # The braces keep a leading [ or * from being read as part of the \\ before it.
         return "{" + re.sub(r"(?<![^ \[])-(?=\d)", "$-$", escaped).replace("|", r"\textbar{}") + "}"

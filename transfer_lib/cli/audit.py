@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -56,7 +56,10 @@ def audit(
     limit = None if fail_above is None else _rate(fail_above)
     require(limit is not None or fail_for is None, "--fail-for needs --fail-above.")
     channels = {
-        name: [options.number(each, f"--{name}") for each in text.replace(",", " ").split()]
+        name: [
+            options.number(each, f"--{name}")
+            for each in text.strip("[]()").replace(",", " ").split()
+        ]
         for name, text in (("mean", mean), ("std", std))
         if text is not None
     }
@@ -73,12 +76,17 @@ def audit(
         and not (fail_for == Knowledge.white_box and not victim.differentiable),
         f"--fail-for {fail_for} cannot run: the one needs --backbone, the other a gradient.",
     )
+
+    def public(text: str) -> Any:
+        """A plain name is left to the audit, which also takes a model without a head."""
+        return models.one(text) if options.with_settings(text)[1] else text
+
     result = run(
         victim,
         read_images(data, size_for(data, victim.size), labels, classes, count),
         out,
-        backbone=backbone,
-        surrogates=surrogate,
+        backbone=backbone and public(backbone),
+        surrogates=surrogate and list(map(public, surrogate)),
         fit_data=fit_data,
         budget=budget,
         seed=seed,
@@ -93,6 +101,10 @@ def audit(
         found = result.exposure(fail_for and fail_for.value)
         require(found["total"], "The model gets no photo right, so there is no rate to test.")
         failed = found["rate"] > limit
+        require(
+            failed or not result.stalled(found["attacker"]),
+            f"{found['attacker']} had no gradient on most photos, so its rate shows nothing.",
+        )
         verdict = "Failed: above" if failed else "Passed: not above"
         say(f"{verdict} {limit:.1%}. {found['attacker']} fools {found['rate']:.1%}.")
         sys.exit(_TOO_EXPOSED * failed)

@@ -30,23 +30,27 @@ def evaluate(
     check_labels: options.CheckLabels = True,
 ) -> None:
     """Verify the budget of adversarial images, and score them."""
-    from transfer_lib.benchmarking.single import matched, score_into, unrecorded_images
+    require(
+        data or not (labels or classes or count), "--labels, --classes and --count need --data."
+    )
+
+    from transfer_lib.benchmarking.single import check_complete, score_into, unrecorded_images
     from transfer_lib.benchmarking.typesetting import percent
     from transfer_lib.cli.inputs import Models, read_images
     from transfer_lib.data.folder import size_for
     from transfer_lib.data.storage import MANIFEST, read_stored
-    from transfer_lib.runs.folder import RUN, folder_name, open_run
+    from transfer_lib.runs.folder import folder_name, is_run, open_run
 
     folder, clean = adversarial.expanduser().resolve(), None
     name = folder_name(folder.name) or "images"
-    if (folder / RUN).exists():
+    if is_run(folder):
         run = open_run(folder)
         require(run.record["kind"] in ("attack", "benchmark"), f"{folder} is no attack's folder.")
         attacks, clean = {each: run.adversarial(each) for each in run.attacks}, run.clean()
         require(attacks, f"{folder} holds no finished attack. Run its command again.")
     elif (folder / MANIFEST).exists():
         attacks = {name: read_stored(folder)}
-        clean = open_run(folder.parents[1]).clean() if (folder / "../.." / RUN).exists() else None
+        clean = open_run(folder.parent.parent).clean() if is_run(folder.parent.parent) else None
     else:
         attacks = {name: unrecorded_images(folder)}
     first = next(iter(attacks.values()))
@@ -57,7 +61,7 @@ def evaluate(
     assert clean is not None
     if first.provenance is None:
         require(eps, "These images have no record. Give the budget to verify, as --eps 16/255.")
-        attacks = {name: matched(first, clean)}
+        check_complete(first, clean)
     require(not targeted or clean.targets is not None, "--targeted needs a column of targets.")
 
     models = Models()

@@ -5,7 +5,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from transfer_lib.benchmarking.grid import once
+from transfer_lib.benchmarking.grid import default_name, once
 from transfer_lib.cli.inputs import Models, described, load_plugins, read_images, with_resources
 from transfer_lib.core.pixels import Size
 from transfer_lib.registry import recipe_for
@@ -45,8 +45,7 @@ def _methods(entries: list[Any], size: Size, models: Models) -> dict[str, Any]:
     names, methods = [], []
     for method, settings in (described(each, "method") for each in entries):
         recipe = recipe_for(method)
-        plain = " ".join([recipe.name, *(f"{key}={value}" for key, value in settings.items())])
-        names.append(str(settings.pop("name", plain)))
+        names.append(str(settings.pop("name", default_name(recipe, settings))))
         if isinstance(settings.get("trained"), str):
             settings["trained"] = Path(settings["trained"]).expanduser().absolute()
         methods.append((recipe, with_resources(settings, size, models)))

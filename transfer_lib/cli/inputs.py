@@ -63,9 +63,13 @@ def read_images(
         photos = quick_photos(size) if data == "quick" else nips17(count or 1000, size=size)
     else:
         names = None if classes is None else _lines(classes)
-        photos = load_images(data, size=size, labels=labels, classes=names)
+        photos = load_images(data, size=size, labels=labels, classes=names, verify=True)
     require((count or 0) <= len(photos), f"count={count}, but {data} has {len(photos)} images.")
-    return photos[:count]
+    grouped = (
+        photos.labels is not None
+        and len(photos.labels.unique_consecutive()) == len(photos.labels.unique()) < len(photos) / 2
+    )
+    return photos.spread(count) if count and grouped else photos[:count]
 
 
 def with_resources(settings: dict[str, Any], size: Size, models: Models) -> dict[str, Any]:

@@ -22,7 +22,9 @@ Classes = Annotated[
     Path | None, Option(help="A file of class names, one a line, in the model's order.")
 ]
 Size = Annotated[int | None, Option(min=1, help="The side at which images are read.")]
-Count = Annotated[int | None, Option(min=1, help="Take only the first images.")]
+Count = Annotated[
+    int | None, Option(min=1, help="Take only the first images; of class folders, a spread.")
+]
 Plugins = Annotated[list[Path] | None, Option(help="A Python file with methods of your own.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting. Repeat it.")
@@ -45,7 +47,7 @@ def read_settings(pairs: Iterable[str]) -> dict[str, Any]:
             name and equals and text, f"A setting is NAME=VALUE, such as epochs=3, not {pair!r}."
         )
         require(name not in settings, f"The setting {name} is given twice. Keep one.")
-        is_text = name in _TEXT and not re.fullmatch(r"[\d.,/\[\] ]+", text)
+        is_text = name in _TEXT and not (name == "weights" and re.fullmatch(r"[\d.,/\[\] ]+", text))
         settings[name] = text if is_text else _value(text)
     return settings
 
@@ -67,8 +69,8 @@ def number(text: str, option: str) -> Any:
 
 
 def _value(text: str) -> Any:
-    if "," in text or text.startswith("["):
-        return [_value(each.strip()) for each in text.strip("[]").split(",") if each.strip()]
+    if "," in text or text.startswith(("[", "(")):
+        return [_value(each.strip()) for each in text.strip("[]()").split(",") if each.strip()]
     with suppress(ValueError):
         return json.loads(text)
     with suppress(ValueError, ZeroDivisionError):

@@ -4,11 +4,14 @@ It follows the user's classes and functions to their bytecode and to whatever th
 edit to one method changes that method's hash; a comment, or another method in its file, does not.
 """
 
+import dis
 import hashlib
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from functools import cache, cached_property, partial
+from importlib.machinery import PathFinder
 from numbers import Number
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
@@ -18,10 +21,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from transfer_lib.core.own_code import is_own_module
+from transfer_lib.core.own_code import is_own_file, is_own_module
 
 # Records state the versions of these, or their code does not change a result.
 _VERSIONED = {"numpy", "timm", "torch", "torchvision", "transfer_lib", "transformers"}
+# Their objects hold graphs, handles and sessions, and no settings.
+_MACHINERY = ("torch._", "torch.export", "torch.fx", "torch.utils", "onnxruntime")
 # Bookkeeping of classes and modules, which differs between equal ones.
 _IGNORED = {
     "__dict__", "__doc__", "__firstlineno__", "__module__", "__weakref__", "__slotnames__",
@@ -37,7 +42,11 @@ def fingerprint(*values: object) -> str:
 
 
 def _feed(digest: Any, value: object, seen: dict[int, tuple[int, object]]) -> None:
-    if isinstance(value, Tensor):
+    if isinstance(value, Path) and value.is_file():
+        with value.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    elif isinstance(value, Tensor):
+        value = value.dequantize() if value.is_quantized else value.to_dense()
         digest.update(f"{value.dtype}{tuple(value.shape)}".encode())
         digest.update(value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
     elif isinstance(value, np.ndarray | bytes):
@@ -69,7 +78,7 @@ def _contents(value: Any) -> Iterator[object]:
     elif isinstance(value, partial):
         yield from (value.func, value.args, value.keywords)
     elif isinstance(value, MethodType | staticmethod | classmethod):
-        yield value.__func__
+        yield from (value.__func__, getattr(value, "__self__", None))
     elif isinstance(value, property | cached_property):
         yield value.fget if isinstance(value, property) else value.func
     elif isinstance(value, type | FunctionType | BuiltinFunctionType):
@@ -77,14 +86,27 @@ def _contents(value: Any) -> Iterator[object]:
     elif hasattr(type(value), "describe") and hasattr(type(value), "sha256"):
         yield from (value.describe(), getattr(value, "labels", None))  # images, or weights
     else:
-        yield type(value)
-        state = getattr(value, "__dict__", {})
-        yield state.get("__wrapped__")
-        package = type(value).__module__.partition(".")[0]
-        if isinstance(value, nn.Module) or package not in _VERSIONED - {"transfer_lib"}:
-            is_state = isinstance(value, nn.Module) or package not in sys.stdlib_module_names
-            if is_state or package in ("argparse", "types"):
-                yield from _attributes(state)
+        yield from _state(value)
+
+
+def _state(value: Any) -> Iterator[object]:
+    module = type(value).__module__
+    yield type(value)
+    if isinstance(value, torch.jit.ScriptModule):
+        yield re.sub(r"___torch_mangle_\d+\.", "", str(getattr(value, "inlined_graph", "")))
+    if isinstance(value, nn.Module) and module.startswith(("torch.jit", "torch.ao")):
+        yield value.state_dict()  # their weights are no attributes
+    elif isinstance(value, nn.Module) or not _is_machinery(module):
+        state: Any = object.__getstate__(value)
+        for attributes in state if isinstance(state, tuple) else [state]:  # a dictionary, and slots
+            yield from _attributes(attributes or {})
+    else:
+        yield getattr(value, "__dict__", {}).get("__wrapped__")
+
+
+def _is_machinery(module: str) -> bool:
+    standard = module.partition(".")[0] in sys.stdlib_module_names - {"argparse", "types"}
+    return standard or module.startswith(_MACHINERY)
 
 
 def _definition(value: Any) -> Iterator[object]:
@@ -103,6 +125,7 @@ def _definition(value: Any) -> Iterator[object]:
         yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
         yield [cell.cell_contents for cell in value.__closure__ or ()]
         yield from _named(sorted(_names(value.__code__)), value.__globals__, set())
+        yield from _imported_within(value.__code__)
 
 
 def _is_followed(module: str) -> bool:
@@ -118,7 +141,18 @@ def _attributes(state: Mapping[str, object]) -> Iterator[object]:
 
 def _names(code: CodeType) -> set[str]:
     inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+    for_getattr = [each for each in code.co_consts if isinstance(each, str)]
+    return {*code.co_names, *for_getattr * ("getattr" in code.co_names)}.union(*inner)
+
+
+def _imported_within(code: CodeType) -> Iterator[Path]:
+    """The user's files that a function imports as it runs."""
+    for each in dis.get_instructions(code):
+        if each.opname == "IMPORT_NAME" and each.argval:
+            spec = PathFinder.find_spec(each.argval.partition(".")[0])
+            for place in (spec.submodule_search_locations or [spec.origin or ""]) if spec else ():
+                if is_own_file(place):
+                    yield from sorted(Path(place).rglob("*.py")) or [Path(place)]
 
 
 def _named(names: list[str], scope: Mapping[str, object], met: set[str]) -> Iterator[object]:

@@ -44,6 +44,7 @@ def is_own_module(name: str) -> bool:
 def _installed() -> list[Path]:
     folders = [sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib", "scripts")]
     folders += [*site.getsitepackages(), site.getusersitepackages()]
+    folders += [each for each in sys.path if each and any(Path(each).glob("*.dist-info"))]
     return [*map(Path, folders), Path(__file__).parents[1]]
 
 

@@ -30,6 +30,10 @@ def choose_device(device: Device = None) -> torch.device:
         chosen.type != "cuda" or torch.cuda.is_available(),
         "PyTorch sees no GPU. Leave device= out to run on the CPU.",
     )
+    try:
+        torch.empty(0, device=chosen)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"PyTorch cannot use the device {device!r} here.") from error
     return chosen
 
 

@@ -10,7 +10,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from transfer_lib.core.errors import InputError, require
+from transfer_lib.core.errors import InputError, require, some
 from transfer_lib.core.pixels import Size, from_levels
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
@@ -18,6 +18,7 @@ MOST_PIXELS = 80_000_000
 MOST_BYTES = 500_000_000
 # By content, whatever the suffix. Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
+_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 def decode(path: Path, size: Size | None) -> Tensor:
@@ -33,11 +34,21 @@ def decode(path: Path, size: Size | None) -> Tensor:
         elif image.mode in ("I", "F"):
             raise ValueError("its 32-bit values have no known range; save it in 8 or 16 bits")
         image = image.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except _UNREADABLE as error:
         raise InputError(f"Cannot read the image {path}: {error}. Replace or remove it.") from error
     if size is not None and image.size != size[::-1]:
         image = ImageOps.fit(image, size[::-1], Image.Resampling.BICUBIC)
     return torch.from_numpy(np.array(image)).permute(2, 0, 1)
+
+
+def check_headers(paths: Sequence[Path]) -> None:
+    faults = []
+    for path in paths:
+        try:
+            _opened(path).close()
+        except _UNREADABLE as error:
+            faults.append(f"{path} ({error})")
+    require(not faults, f"Cannot read {some(faults, 20)}. Replace or remove each.")
 
 
 def _opened(path: Path) -> Image.Image:
@@ -72,7 +83,7 @@ def shared_size(paths: Sequence[Path]) -> Size | None:
     """The size that every file has, if they have one. Only their headers are read."""
     sizes = set()
     for path in paths:
-        with suppress(OSError, ValueError, Image.DecompressionBombError), _opened(path) as image:
+        with suppress(*_UNREADABLE), _opened(path) as image:
             sizes.add((image.height, image.width))
         if len(sizes) > 1:
             return None

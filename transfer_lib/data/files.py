@@ -1,10 +1,11 @@
-"""Finding the image files in a folder."""
+"""Finding the image files in a folder, and naming them."""
 
 import os
 import unicodedata
 import warnings
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from itertools import product
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple, NoReturn
 
 from transfer_lib.core.errors import InputError, require, some
@@ -48,3 +49,24 @@ def _id(path: Path, root: Path) -> str:
 
 def _refuse(error: OSError) -> NoReturn:
     raise InputError(f"Cannot list {error.filename}: {error.strerror}.") from error
+
+
+def spellings(ids: Sequence[str]) -> list[list[str]]:
+    """Ways to name each of some files, the most exact first."""
+    paths = [PurePosixPath(name) for name in ids]
+    return [
+        list(ids),
+        [str(path.parent / path.stem) for path in paths],
+        [name.partition("/")[2] or name for name in ids],
+        [path.name for path in paths],
+        [path.stem for path in paths],
+    ]
+
+
+def alike_spellings(ours: Sequence[str], theirs: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Two lists of files, each spelled so that they share the most names and repeat none."""
+    pairs = product(
+        *([s for s in spellings(ids) if len(set(s)) == len(s)] for ids in (ours, theirs))
+    )
+    best = max(pairs, key=lambda pair: len({*pair[0]} & {*pair[1]}), default=(ours, theirs))
+    return list(best[0]), list(best[1])

@@ -1,15 +1,16 @@
 """Any folder of images as an image set."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import pandas as pd
 
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import Size, as_size
-from transfer_lib.data.decoding import file_reader, shared_size
-from transfer_lib.data.files import image_files
+from transfer_lib.data.decoding import check_headers, file_reader, shared_size
+from transfer_lib.data.files import image_files, spellings
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.labels import class_numbers, read_table
 from transfer_lib.data.nips17 import TABLE, read_layout
@@ -22,6 +23,7 @@ def load_images(
     size: int | Size | None = None,
     labels: str | Path | None = None,
     classes: Sequence[str] | None = None,
+    verify: bool = False,
 ) -> ImageSet:
     """Open a folder of images without reading them yet.
 
@@ -30,6 +32,7 @@ def load_images(
     class names in the order of the model's outputs. Each image is scaled to cover `size`, and
     cropped at the centre. By default that is 224, but squares of one size up to 512 keep theirs.
     The NIPS 2017 layout is recognised, and a folder written by `save_images` comes back as saved.
+    `verify` reads every header now, to refuse at once the files that are unreadable or too large.
     """
     root = Path(folder).expanduser()
     require(root.is_dir(), f"{root} is not a folder. Name the folder that holds the images.")
@@ -43,10 +46,19 @@ def load_images(
     shape = as_size(224 if size is None else size)
     table = root / "labels.csv" if labels is None else Path(labels).expanduser()
     has_table = labels is not None or table.exists()
+    paths, ids, ignored = image_files(root, [table, root / TABLE])
+    if verify:
+        check_headers(paths)
     if not has_table and (root / TABLE).exists():
-        return read_layout(root, shape)
+        require(classes is None, f"{root} has ImageNet's classes. Leave out classes=.")
+        data = read_layout(root, shape)
+        unlisted = sorted(set(ids) - {f"images/{name}.png" for name in data.ids})
+        if unlisted:
+            warnings.warn(
+                f"Not read, as {TABLE} has no row for them: {some(unlisted)}.", stacklevel=2
+            )
+        return replace(data, ignored=(*ignored, *unlisted))
 
-    paths, ids, ignored = image_files(root, [table])
     own = shared_size(paths) if size is None else None
     if own is not None and own[0] == own[1] <= 512:
         shape = own  # prepared for a model already
@@ -60,24 +72,12 @@ def given_images(data: str | Path | ImageSet, size: Size | None = None) -> Image
     if isinstance(data, ImageSet):
         return data
     require(isinstance(data, str | Path), f"Give a folder or an image set, not {type(data)}.")
-    return load_images(data, size=size_for(data, size))
+    return load_images(data, size=size_for(data, size), verify=True)
 
 
 def size_for(folder: str | Path, wanted: Size | None) -> Size | None:
     """A folder that `save_images` wrote is read as stored."""
     return None if (Path(folder).expanduser() / MANIFEST).exists() else wanted
-
-
-def spellings(ids: Sequence[str]) -> list[list[str]]:
-    """Ways to name each of some files, the most exact first."""
-    paths = [PurePosixPath(name) for name in ids]
-    return [
-        list(ids),
-        [str(path.with_suffix("")) for path in paths],
-        [name.partition("/")[2] or name for name in ids],
-        [path.name for path in paths],
-        [path.stem for path in paths],
-    ]
 
 
 def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> ImageSet:

@@ -42,6 +42,11 @@ class ImageSet:
         require(kept, f"That slice holds none of the {len(self)} images.")
         return self.take(kept)
 
+    def spread(self, count: int) -> "ImageSet":
+        """Up to `count` images, evenly spaced, since class folders put each class together."""
+        count = min(count, len(self))
+        return self.take([row * len(self) // count for row in range(count)])
+
     def take(self, rows: Sequence[int]) -> "ImageSet":
         """The given rows, in that order."""
         part = ImageSet(

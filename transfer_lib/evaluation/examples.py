@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import pandas as pd
 from torch import Tensor
@@ -11,6 +10,7 @@ from torch import Tensor
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import digests, from_levels, in_levels, to_levels
 from transfer_lib.core.provenance import FORMAT_VERSION, Record, origin_of
+from transfer_lib.data.files import alike_spellings
 from transfer_lib.data.imageset import Classes, ImageSet, as_classes, as_image_set, narrowed
 from transfer_lib.engine.constraints import Constraint, LInfinity, constraint_for
 from transfer_lib.engine.randomness import Draws
@@ -113,11 +113,12 @@ def with_its_record(images: Tensor | ImageSet, described: bool) -> ImageSet:
 
 def _in_the_order_of(clean: ImageSet, given: ImageSet) -> ImageSet:
     """Another tool's files are matched to the clean ones by name, where the names are the same."""
-    ours, theirs = ([PurePosixPath(name).stem for name in each.ids] for each in (clean, given))
-    row_of = {stem: row for row, stem in enumerate(theirs)}
-    if given.provenance is None and len(row_of) == len(ours) and row_of.keys() == set(ours):
-        return given.take([row_of[stem] for stem in ours])
-    return given
+    if given.provenance is not None:
+        return given
+    ours, theirs = alike_spellings(clean.ids, given.ids)
+    row_of = {name: row for row, name in enumerate(theirs)}
+    same = len(row_of) == len(ours) and row_of.keys() == set(ours)
+    return given.take([row_of[name] for name in ours]) if same else given
 
 
 def _assumed(distortion: pd.DataFrame) -> Constraint:

@@ -9,6 +9,9 @@ from transfer_lib.core.files import read_json, whole, write_json
 from transfer_lib.core.provenance import Record, check_format
 from transfer_lib.evaluation.results import OPTIONAL_COLUMNS, Results
 
+_FORMULA = r"'*[=+\-@\t\r]"
+_ROWS_AT_ONCE = 10_000
+
 
 def write_scores(folder: Path, outcomes: pd.DataFrame, record: Record) -> None:
     with whole(folder) as draft:
@@ -20,21 +23,25 @@ def write_scores(folder: Path, outcomes: pd.DataFrame, record: Record) -> None:
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    path.write_text(as_csv(table), encoding="utf-8", newline="")
-
-
-def as_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe first."""
-    inert = table.replace(r"^('*[=+\-@\t\r])", r"'\1", regex=True)
-    return inert.to_csv(index=False, float_format="%.5g", lineterminator="\n")
+    with whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+            inert = table[start : start + _ROWS_AT_ONCE].replace(
+                f"^({_FORMULA})", r"'\1", regex=True
+            )
+            inert.to_csv(
+                file, index=False, header=not start, float_format="%.5g", lineterminator="\n"
+            )
 
 
 def read_scores(folders: Iterable[Path]) -> Results:
     outcomes, records = [], {}
     for folder in folders:
         records[folder.name] = check_format(read_json(folder / "record.json"), folder)
-        table = pd.read_csv(folder / "outcomes.csv", converters={"victim": str})
-        table["victim"] = table["victim"].str.replace(r"^'('*[=+\-@\t\r])", r"\1", regex=True)
+        table = pd.read_csv(
+            folder / "outcomes.csv", dtype={"victim": str}, keep_default_na=False, na_values=""
+        )
+        table["victim"] = table["victim"].str.replace(f"^'({_FORMULA})", r"\1", regex=True)
         table = table.astype(OPTIONAL_COLUMNS)
         table.insert(0, "attack", folder.name)
         outcomes.append(table)

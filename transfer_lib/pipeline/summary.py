@@ -17,8 +17,7 @@ def summary(profile: str) -> None:
     with whole(clear(report.reports / "metrics.json")) as draft:
         write_json(draft, headline)
     for name, table in (("means.csv", means), ("table.csv", results.table())):
-        with whole(clear(report.reports / name)) as draft:
-            write_csv(draft, table)
+        write_csv(clear(report.reports / name), table)
 
 
 if __name__ == "__main__":

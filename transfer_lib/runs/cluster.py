@@ -12,7 +12,8 @@ from typing import Any
 
 import ray
 import torch
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import OutOfMemoryError, RayActorError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from transfer_lib.core.errors import InputError, require
 from transfer_lib.core.own_code import is_own_module
@@ -46,7 +47,7 @@ class RemoteWorker:
 
 @dataclass(frozen=True)
 class _Seat:
-    needs: dict[str, int]
+    needs: dict[str, Any]
     actor: Any
 
 
@@ -58,9 +59,15 @@ class _Cluster:
         self._busy: dict[Any, tuple[_Seat, Task | None]] = {}  # None: it is still starting
         self._sent: dict[str, Any] = {}
         self._deaths: Counter[object] = Counter()
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus = 0 if str(device) == "cpu" else int(sum(node.get("GPU", 0) for node in nodes))
-        whole_nodes = [{"num_cpus": int(node["CPU"])} for node in nodes if node.get("CPU", 0) >= 1]
+        nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        gpus = (
+            0 if str(device) == "cpu" else int(sum(each.get("GPU", 0) for each in nodes.values()))
+        )
+        whole_nodes = [
+            {"num_cpus": cores, "scheduling_strategy": NodeAffinitySchedulingStrategy(name, True)}
+            for name, each in nodes.items()
+            if (cores := int(each.get("CPU", 0)))
+        ]
         for needs in [{"num_gpus": 1, "num_cpus": 1}] * gpus or whole_nodes:
             self._start(needs)
         require(self._busy, "The Ray cluster has no node with a CPU or a GPU to give.")
@@ -82,7 +89,7 @@ class _Cluster:
         for seat in (*self._idle, *(seat for seat, _ in self._busy.values())):
             ray.kill(seat.actor)
 
-    def _start(self, needs: dict[str, int]) -> None:
+    def _start(self, needs: dict[str, Any]) -> None:
         actor: Any = ray.remote(RemoteWorker).options(**needs).remote(needs["num_cpus"])
         self._busy[actor.versions.remote()] = (_Seat(needs, actor), None)
 
@@ -99,13 +106,14 @@ class _Cluster:
         seat, task = self._busy.pop(ready[0])
         try:
             result = ray.get(ready[0])
-        except RayActorError as error:
+        except (RayActorError, OutOfMemoryError) as error:
             self._deaths[task and task.path] += 1
             require(
                 self._deaths[task and task.path] < _MOST_DEATHS,
                 f"Ray workers keep dying. Each node needs transfer-lib, and memory. {error}",
             )
             waiting.extend([task] if task else [])
+            ray.kill(seat.actor)
             self._start(seat.needs)
             return
         except RayTaskError as error:
@@ -134,7 +142,10 @@ def connected(address: str, device: Device) -> Iterator[Workers]:
         if not ray.is_initialized():
             _check_listening(address)
             os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            try:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            except (RayError, RuntimeError, ValueError) as error:
+                raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
             stack.callback(ray.shutdown)
         for name in [name for name in sys.modules if name != "__main__" and is_own_module(name)]:
             ray.cloudpickle.register_pickle_by_value(sys.modules[name])

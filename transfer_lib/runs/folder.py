@@ -102,6 +102,14 @@ class RunFolder:
             write_json(draft, record)
 
 
+def is_run(folder: Path) -> bool:
+    """Other tools may write a run.json too."""
+    try:
+        return {"format", "kind", "facts"} <= set(read_json(folder / RUN))
+    except (OSError, ValueError, TypeError):
+        return False
+
+
 def open_run(folder: str | Path) -> RunFolder:
     """A folder that a command, `audit`, `benchmark` or the pipeline wrote."""
     run = RunFolder(Path(folder).expanduser().absolute())
@@ -123,7 +131,7 @@ def writing(folder: str | Path, kind: str, inputs: Sequence[ImageSet]) -> Iterat
     names = [path.name for path in run.root.iterdir()]
     foreign = [name for name in names if name not in _LITTER and not name.startswith(f".{RUN}.")]
     require(
-        not foreign or "kind" in run.record,
+        not foreign or is_run(run.root),
         f"{folder} holds other files ({some(sorted(foreign), 3)}), and nothing is ever "
         "overwritten. Name a new folder.",
     )
