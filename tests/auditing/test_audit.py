@@ -12,7 +12,6 @@ from tests import tiny
 from tests.desk import NAMES, files, invoke, model, write_photos
 from transfer_lib.auditing.defences import DEFENCES
 from transfer_lib.auditing.search import Search
-from transfer_lib.runs.tasks import Worker
 
 AUDIT = [
     "audit", "--model", "nets.py:build", "--weights", "a.safetensors", "--data", "photos",
@@ -123,8 +122,8 @@ def test_fail_above_sets_the_exit_status_and_a_second_run_computes_nothing(desk,
     printed = invoke(*audit, "--eps", "32/255")
     assert "12 photos should take about" in printed
     before, rate = files("out"), json.loads(Path("out/report.json").read_text())["headline"]["rate"]
-    for work in ("attack", "answer"):
-        monkeypatch.delattr(Worker, work)
+    for work in ("runner.attack_shard", "answers.answer_shard"):
+        monkeypatch.delattr(f"transfer_lib.runs.{work}")
     assert "Failed" in invoke(*audit, "--eps", "32/255", "--fail-above", rate - 0.01, status=3)
     assert "Passed" in invoke(*audit, "--eps", "32/255", "--fail-above", rate)
     assert "differs in eps" in invoke(*audit, "--eps", "8/255", status=1)

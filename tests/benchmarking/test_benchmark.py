@@ -8,7 +8,7 @@ import pytest
 
 import transfer_lib as tl
 from tests.desk import files, invoke, model
-from transfer_lib.runs.tasks import Worker
+from transfer_lib.runs import answers, runner
 
 GRID = ["--surrogate", model("a"), "--data", "photos", "--out", "out", "--budget", "2"]
 YAML = """\
@@ -32,9 +32,9 @@ def load(letter, name=None):
 @pytest.fixture
 def done(monkeypatch):
     """The tasks that workers do: each attack's method, and each asked model's name."""
-    seen, attack, answer = [], Worker.attack, Worker.answer
-    monkeypatch.setattr(Worker, "attack", lambda *a: seen.append(a[3][0].name) or attack(*a))
-    monkeypatch.setattr(Worker, "answer", lambda *a: seen.append(a[3].name) or answer(*a))
+    seen, attack, answer = [], runner.attack_shard, answers.answer_shard
+    monkeypatch.setattr(runner, "attack_shard", lambda *a: seen.append(a[3][0].name) or attack(*a))
+    monkeypatch.setattr(answers, "answer_shard", lambda *a: seen.append(a[3].name) or answer(*a))
     return seen
 
 

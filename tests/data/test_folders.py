@@ -266,3 +266,10 @@ def test_a_file_past_the_limits_is_refused_by_name(tmp_path, make, cause):
     make(tmp_path / "a.png")
     with pytest.raises(tl.InputError, match=cause):
         _ = tl.load_images(tmp_path).images
+
+
+def test_classes_that_look_like_a_slip_of_the_pen_are_named(tmp_path):
+    write_images(tmp_path, "a.png", "b.png", "c.png")
+    (tmp_path / "labels.csv").write_text("filename,label\na.png,cat\nb.png,Cat.\nc.png,dog\n")
+    with pytest.warns(UserWarning, match=r"'Cat\.', 'cat' are different"):
+        tl.load_images(tmp_path)

@@ -168,10 +168,12 @@ def test_a_changed_photo_is_read_anew(project):
 def test_a_killed_run_leaves_nothing_half_written_and_the_next_goes_on(project):
     before, folder = project.files(), project.root / "artifacts/tiny/adversarial"
     project.edit("params.yaml", "kernel_size: 3", "kernel_size: 3, steps: 1000000")
-    command = ["dvc", "repro", "-q", TARGET]
+    wait = "import pathlib; pathlib.Path('started').touch(); on_step(len(clean))"
+    project.edit("transfer_lib/engine/loop.py", "on_step(len(clean))", wait)
+    command = ["dvc", "repro", "-q", "attack@tiny-blurred"]
     with subprocess.Popen(command, cwd=project.root, env=project.env, process_group=0) as run:
         try:
-            while not list(folder.glob(".blurred.*.partial/blurred")):
+            while not (project.root / "started").exists():
                 assert run.poll() is None
                 time.sleep(0.05)
         finally:
@@ -179,6 +181,7 @@ def test_a_killed_run_leaves_nothing_half_written_and_the_next_goes_on(project):
     assert not (folder / "blurred").exists()
 
     project.edit("params.yaml", ", steps: 1000000", "")
+    project.edit("transfer_lib/engine/loop.py", wait, "on_step(len(clean))")
     assert project.repro(TARGET) <= {"attack blurred"}
     assert project.files() == before
 

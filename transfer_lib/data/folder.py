@@ -88,8 +88,12 @@ def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> Im
     # Tables often leave out the subfolder, as in images/ beside labels.csv, or the extension.
     names = max(spellings(data.ids), key=lambda each: table.index.isin(each).sum())
     unlabelled = sorted(set(names) - set(table.index))
-    require(not unlabelled, f"{path} has no row for {some(unlabelled)}. Add one, or move the file.")
     absent = sorted(set(table.index) - set(names))
+    require(
+        not unlabelled,
+        f"{path} has no row for {some(unlabelled)}. Add one, or move the file."
+        + f" No file is called {some(map(repr, absent))}." * bool(absent),
+    )
     require(not absent, f"{path} lists {some(absent)}, which the folder lacks. Remove the row.")
     require(
         len(set(names)) == len(names) == len(table),

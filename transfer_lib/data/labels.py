@@ -3,7 +3,9 @@
 import csv
 import re
 import unicodedata
+import warnings
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -75,6 +77,11 @@ def class_numbers(
         )
         wordnet = all(_WORDNET_ID.fullmatch(name) for name in names)
         classes = wordnet_ids() if wordnet else sorted(set(names))
+        plain = pd.Series(classes).str.normalize("NFKC").str.casefold().str.strip(" .")
+        if alike := list(compress(classes, plain.duplicated(keep=False))):
+            warnings.warn(
+                f"In {source}, {some(map(repr, alike))} are different classes.", stacklevel=4
+            )
     number = {unicodedata.normalize("NFC", name): index for index, name in enumerate(classes)}
     for name in names:
         if name not in number:

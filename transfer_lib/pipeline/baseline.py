@@ -8,8 +8,7 @@ from transfer_lib.evaluation.judge import top_classes, width_of
 from transfer_lib.evaluation.victims import ask_victims
 from transfer_lib.models.label_space import check_accuracy, check_width
 from transfer_lib.pipeline.layout import Layout, run_stage
-from transfer_lib.runs.folder import RunFolder
-from transfer_lib.runs.runner import Runner
+from transfer_lib.runs.answers import StoringJudge
 
 
 def baseline(profile: str) -> None:
@@ -23,8 +22,8 @@ def baseline(profile: str) -> None:
     controls = dict([noise_control(clean, ball, control["seed"])])
 
     with whole(clear(layout.artifacts / "answers")) as draft:
-        runner = Runner(RunFolder(layout.artifacts), answers=[draft])
-        for name, answers in ask_victims(victims, clean, {}, controls, {}, runner):
+        judge = StoringJudge([draft])
+        for name, answers in ask_victims(victims, clean, {}, controls, {}, judge):
             width = width_of(answers.clean)
             check_width(name, width, clean, None)
             if clean.labels is not None:

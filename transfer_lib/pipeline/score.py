@@ -9,8 +9,8 @@ from transfer_lib.data.storage import read_stored
 from transfer_lib.evaluation import scoring
 from transfer_lib.evaluation.results import Results
 from transfer_lib.pipeline.layout import Layout, run_stage
+from transfer_lib.runs.answers import StoringJudge
 from transfer_lib.runs.folder import RunFolder
-from transfer_lib.runs.runner import Runner
 
 
 def score(profile: str, name: str) -> None:
@@ -33,7 +33,7 @@ def scored(layout: Layout, attacks: dict[str, ImageSet]) -> Results:
             clean,
             [each["source"] for each in victims],
             check_labels=False,  # the baseline stage did, on every photo
-            judge=Runner(RunFolder(layout.artifacts), answers=answers),
+            judge=StoringJudge(answers),
         )
 
 

@@ -20,7 +20,7 @@ from transfer_lib.core.own_code import is_own_module
 from transfer_lib.core.provenance import versions
 from transfer_lib.core.runtime import Device
 from transfer_lib.data.imageset import ImageSet
-from transfer_lib.runs.tasks import Piece, Shard, Task, Worker
+from transfer_lib.runs.tasks import Memory, Piece, Shard, Task
 from transfer_lib.runs.workers import Workers
 
 _MOST_DEATHS = 3
@@ -30,7 +30,7 @@ _SECONDS_FOR_A_WORKER = 300
 class RemoteWorker:
     def __init__(self, threads: int) -> None:
         torch.set_num_threads(threads)
-        self._worker = Worker()
+        self._memory = Memory()
         self._shared: dict[str, Any] = {}
 
     def versions(self) -> dict[str, str]:
@@ -42,7 +42,7 @@ class RemoteWorker:
         for key, reference in sent:
             if key not in self._shared:
                 self._shared[key] = ray.get(reference)
-        return work(self._worker, *arguments, *(self._shared[key] for key, _ in sent)).encoded()
+        return work(self._memory, *arguments, *(self._shared[key] for key, _ in sent)).encoded()
 
 
 @dataclass(frozen=True)

@@ -149,6 +149,7 @@ def writing(folder: str | Path, kind: str, inputs: Sequence[ImageSet]) -> Iterat
         for scratch in (*run.root.glob(".*.partial/"), *run.root.glob("*/.*.partial/")):
             shutil.rmtree(scratch)
         yield run
+        shutil.rmtree(run.root / "work", ignore_errors=True)
 
 
 def data_facts(data: ImageSet) -> Record:

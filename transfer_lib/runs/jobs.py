@@ -1,4 +1,4 @@
-"""One attack on one set of images: its key, its shards, and the whole that they make."""
+"""One attack on one set of images: its shards, and the whole that they make."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,15 +9,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from transfer_lib.core.pixels import digests, from_levels
+from transfer_lib.core.pixels import digests, from_levels, to_levels
 from transfer_lib.core.provenance import Record
-from transfer_lib.core.runtime import choose_batch_size
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.storage import storing
 from transfer_lib.engine.recipe import Recipe
 from transfer_lib.engine.request import Request
 from transfer_lib.models.classifier import Classifier
-from transfer_lib.runs.tasks import Piece
+from transfer_lib.runs.tasks import Memory, Piece, Pieces, Shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +28,18 @@ class Job:
     target: Tensor | None = None
 
 
-def shards(data: ImageSet) -> list[slice]:
-    """One GPU batch each, on any device, so that no result depends on who computes it."""
-    rows = choose_batch_size(None, torch.device("cuda"), data.load([0])[0, 0].numel())
-    return [slice(start, min(start + rows, len(data))) for start in range(0, len(data), rows)]
+def attack_shard(
+    _: Memory, shard: Shard, target: Tensor | None, how: tuple[Recipe, Request], *models: Classifier
+) -> Piece:
+    (recipe, request), levels = how, torch.empty_like(shard.levels)
+
+    def write(rows: slice, images: Tensor) -> None:
+        levels[rows] = to_levels(images)
+
+    return Piece(levels, request.run(recipe, models, shard.images(), target, write))
 
 
-def assemble(job: Job, pieces: Sequence[tuple[slice, Path]], folder: Path) -> None:
+def assemble(job: Job, pieces: Pieces, folder: Path) -> None:
     """Store the images of a job's shards as one set, with one record."""
     records, output_hash = [], hashlib.sha256()
     with storing(folder, job.data) as (write, record):

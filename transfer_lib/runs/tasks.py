@@ -15,14 +15,14 @@ from torch import Tensor
 from transfer_lib.core.errors import InputError
 from transfer_lib.core.pixels import from_levels, to_levels
 from transfer_lib.core.provenance import FORMAT_VERSION, Record, check_format
-from transfer_lib.core.runtime import Device, choose_device, describe_device
+from transfer_lib.core.runtime import choose_batch_size
 from transfer_lib.data.imageset import ImageSet
-from transfer_lib.engine.recipe import Recipe
-from transfer_lib.engine.request import Request
-from transfer_lib.evaluation.judge import distortion
 from transfer_lib.models.classifier import Classifier
-from transfer_lib.models.prediction import Predictor
 from transfer_lib.models.tuning import Tuned
+
+# What a worker keeps between tasks: the tuned copy of each victim.
+Memory = WeakKeyDictionary[Classifier, Tuned]
+Pieces = list[tuple[slice, Path]]
 
 
 class Piece(NamedTuple):
@@ -61,41 +61,17 @@ class Shard:
         return ImageSet(self.ids, lambda rows: from_levels(self.levels[list(rows)]), self.labels)
 
 
-class Worker:
-    """Does tasks, and keeps the tuned copy of each victim between them."""
-
-    def __init__(self) -> None:
-        self._tuned: WeakKeyDictionary[Classifier, Tuned] = WeakKeyDictionary()
-
-    def attack(
-        self, shard: Shard, target: Tensor | None, how: tuple[Recipe, Request], *models: Classifier
-    ) -> Piece:
-        (recipe, request), levels = how, torch.empty_like(shard.levels)
-
-        def write(rows: slice, images: Tensor) -> None:
-            levels[rows] = to_levels(images)
-
-        return Piece(levels, request.run(recipe, models, shard.images(), target, write))
-
-    def answer(self, shard: Shard, device: Device, model: Classifier) -> Piece:
-        ask = Predictor(model, device, self._tuned.get(model))
-        logits = ask(shard.images())
-        assert ask.tuned is not None
-        self._tuned[model] = ask.tuned
-        return Piece(logits, {"device": describe_device(choose_device(device))})
-
-    def measure(self, attacked: Shard, clean: Shard) -> Piece:
-        return Piece(distortion(from_levels(attacked.levels), from_levels(clean.levels)), {})
-
-
 @dataclass(frozen=True)
 class Task:
-    """A method of `Worker`. It gets `arguments`, then `shared`, which is sent once by key."""
+    """`work` gets a worker's memory, `arguments`, and then `shared`, which is sent once by key."""
 
     work: Callable[..., Piece]
     arguments: tuple[Any, ...]
     shared: tuple[tuple[str, Any], ...]
     path: Path  # where the runner stores the result
 
-    def done_by(self, worker: Worker) -> bytes:
-        return self.work(worker, *self.arguments, *(value for _, value in self.shared)).encoded()
+
+def shards(data: ImageSet) -> list[slice]:
+    """One GPU batch each, on any device, so that no result depends on who computes it."""
+    rows = choose_batch_size(None, torch.device("cuda"), data.load([0])[0, 0].numel())
+    return [slice(start, min(start + rows, len(data))) for start in range(0, len(data), rows)]

@@ -70,7 +70,10 @@ class Trained:
     def replace(self, path: Path) -> None:
         record = json.dumps(self.record | self._hashes())
         with whole(path) as draft:
-            save_file(dict(self.tensors), draft, {"transfer-lib": record})
+            try:
+                save_file(dict(self.tensors), draft, {"transfer-lib": record})
+            except SafetensorError as error:  # which is how it reports a full disk
+                raise OSError(f"Cannot write {path}: {error}") from error
 
     @classmethod
     def load(cls, path: str | Path) -> "Trained":
