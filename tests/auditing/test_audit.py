@@ -196,9 +196,12 @@ def test_a_model_s_own_class_names_give_the_order(desk):
 
 def test_an_onnx_model_on_unlabelled_photos_says_what_was_not_run(desk):
     data = tl.load_images("photos")
-    torch.onnx.export(load("a").network, (data.images[:1],), "a.onnx", verbose=False)
-    options = QUICK | {"surrogates": load("b")}
-    report = tl.audit("a.onnx", tl.ImageSet(data.ids, data.read), "out", **options).report
+    with_softmax = torch.nn.Sequential(load("a").network, torch.nn.Softmax(1)).eval()
+    torch.onnx.export(with_softmax, (data.images[:1],), "a.onnx", verbose=False)
+    options = QUICK | {"surrogates": load("b"), "eps": "48/255"}
+    result = tl.audit("a.onnx", tl.ImageSet(data.ids, data.read), "out", **options)
+    report = result.report
+    assert result.outcomes["confidence"].max() > 0.6  # a second softmax could give at most 0.58
     assert [each["ran"] for each in report["attackers"]] == [True, True, False, False]
     assert report["data"]["fitted_on"] == 0  # b knows the classes
     assert all(word in " ".join(report["notes"]) for word in ("ONNX", "no labels", "backbone"))

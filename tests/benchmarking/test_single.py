@@ -79,3 +79,27 @@ def test_their_budget_and_their_completeness_are_verified(foreign):
     assert all(each in printed for each in ("1 of 18 images (a.png)", "17/255"))
     Path("theirs/a.png").unlink()
     assert "has no image for a" in invoke(*EVALUATE, "--eps", "16/255", status=1)
+
+
+def test_a_count_of_class_folders_takes_from_every_class(desk):
+    invoke(
+        "attack",
+        "fgsm",
+        "--surrogate",
+        model("a"),
+        "--data",
+        "photos",
+        "--count",
+        6,
+        "--out",
+        "out",
+    )
+    assert tl.open_run("out").clean().labels.tolist() == [0, 0, 1, 1, 2, 2]
+
+
+def test_scores_on_two_victims_of_one_name_are_not_replaced_by_those_on_one(foreign):
+    a, b = (["--victim", f"nets.py:build weights={each}.safetensors"] for each in "ab")
+    evaluate = ["evaluate", "theirs", "--data", "clean", "--eps", "16/255", "--out", "out"]
+    Path("theirs/run.json").write_text('{"tool": "another"}')
+    invoke(*evaluate, *a, *b)
+    assert "another run" in invoke(*evaluate, *b, status=1)

@@ -115,15 +115,14 @@ def audit(
         print(estimate(victim, timed, given, count, len(radii), here), file=sys.stderr, flush=True)
 
         settings = {"eps": radii, "budget": budget, "seed": seed}
-        fixed = data_facts(given) | {"the model": victim.identity()}
-        facts = {
-            **fixed,
-            **settings,
-            "the model's code": runner.model_key(victim),
+        fixed = data_facts(given) | {
+            "the model": victim.identity(),
             "the surrogates": [each.identity() for each in sources.models],
             "the photos to fit on": extra and data_facts(extra),
+            "seed": seed,
         }
-        run.check(facts)
+        # Until it has finished, an audit may be tried again with another eps or budget.
+        run.check(facts := fixed | settings | {"the model's code": runner.model_key(victim)})
         setting = prepared(
             victim, sources, strangers, given, extra, budget, seed, runner, check_labels
         )

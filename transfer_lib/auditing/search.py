@@ -86,7 +86,7 @@ class Search:
                 continue
             shown = defended(made.take(places.tolist()), defence)
             (logits,) = self._runner.logits(self._model, [shown])
-            sureness = torch.cat([logits[part].softmax(1).amax(1) for part in chunks(logits)])
+            sureness = torch.cat([_confidence(logits[part]) for part in chunks(logits)])
             answers = top_classes(logits)
             for at in (answers != self._labels[rows[places]]).nonzero()[:, 0].tolist():
                 image = int(rows[places[at]])
@@ -117,3 +117,9 @@ class Search:
         kinds |= {"attack": "string", "folder": "string", "row": "Int64", "prediction": "Int64"}
         falls = pd.DataFrame(self._falls.values(), columns=_Fall._fields).astype(kinds)
         return every.merge(falls, "left", ["defence", "image"])
+
+
+def _confidence(outputs: Tensor) -> Tensor:
+    """Exported models often end in a softmax of their own."""
+    are_shares = outputs.min() >= 0 and (outputs.sum(1) - 1).abs().max() < 1e-3
+    return (outputs if are_shares else outputs.softmax(1)).amax(1)
