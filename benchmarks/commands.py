@@ -48,7 +48,8 @@ def timed(name: str, images: int, arguments: str, folder: Path) -> Row:
 
 def scale(folder: Path) -> Iterator[Row]:
     for each in ("--help", "list"):
-        yield timed(each, 0, each, folder)
+        # A child starts with this process's peak, which would hide theirs.
+        yield *timed(each, 0, each, folder)[:3], float("nan")
     (folder / "nets.py").write_text(NETS)
     for count in (1_000, 10_000):
         (folder / str(count)).mkdir()
