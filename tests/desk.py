@@ -68,12 +68,15 @@ def trained(seed):
     exec(NETS, scope)
     with tiny.seeded(seed):
         network, (images, labels) = scope["build"](), tinted(48, seed=100 + seed)
+        # In float32, the thread count's rounding grows into a different network.
+        network, images = network.double(), images.double()
         optimiser = torch.optim.Adam(network.parameters(), 0.01)
         for _ in range(40):
             optimiser.zero_grad()
             F.cross_entropy(network(images), labels).backward()
             optimiser.step()
-    return network.eval()
+    torch.optim.swa_utils.update_bn([images], network)  # the running statistics lag the weights
+    return network.float().eval()
 
 
 def furnish(folder):
