@@ -30,6 +30,9 @@ class Attempt:
     against: str | None = None  # the one defence that it is made for
     last_resort: bool = False  # only for the largest eps
 
+    def check(self) -> None:
+        self.request.resolved(self.recipe, self.models, targeted=False)
+
     def job(self, photos: ImageSet, eps: float, seed: int) -> Job:
         request = replace(self.request, eps=eps, seed=seed)
         steps = request.fitted(self.recipe, len(self.models)).steps
@@ -60,23 +63,30 @@ def with_noise(model: Classifier) -> Attacker:
 def with_surrogates(name: str, models: Sequence[Classifier], budget: int) -> Attacker:
     # Views help an attack cross to another network, and only slow it on the victim's own.
     views = {"probability": 1.0 if name == OTHER else 0.5}
-    wanted = [
-        ("dim+mi", "", models, Request(budget=budget, settings=views)),
-        ("naa+dim", "", models[:1], Request(budget=budget)),
-        ("nrdm+dim+mi", " (label-free)", models[:1], Request(budget=budget / 2 + 0.5)),
+    attempts = [
+        Attempt("dim+mi", recipe_for("dim+mi"), Request(budget=budget, settings=views), models)
     ]
-    attempts, notes = [], []
-    for method, remark, sources, request in wanted:
+    attempts[0].check()
+    on_features = [
+        Attempt("naa+dim", recipe_for("naa+dim"), Request(budget=budget), models[:1]),
+        Attempt(
+            "nrdm+dim+mi (label-free)",
+            recipe_for("nrdm+dim+mi"),
+            Request(budget=budget / 2 + 0.5),
+            models[:1],
+            last_resort=True,  # below the largest eps, it seldom adds a photo to the others'
+        ),
+    ]
+    notes = []
+    for each in on_features:
         try:
-            request.resolved(recipe_for(method), sources, targeted=False)
+            each.check()
         except InputError:
-            if method == wanted[0][0]:
-                raise
-            notes.append(f"{method} did not run: {sources[0].name} has no known feature layer.")
+            notes.append(
+                f"{each.recipe.name} did not run: {models[0].name} has no known feature layer."
+            )
         else:
-            # Below the largest eps, the label-free attack seldom adds a photo to the others'.
-            attempt = Attempt(method + remark, recipe_for(method), request, sources)
-            attempts.append(replace(attempt, last_resort=bool(remark)))
+            attempts.append(each)
     return Attacker(name, attempts, notes)
 
 

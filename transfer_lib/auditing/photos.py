@@ -33,9 +33,9 @@ def labelled(
     model: Classifier, data: ImageSet, judge: Judge, check_labels: bool
 ) -> tuple[ImageSet, int]:
     """The photos with checked labels, or with the model's answers; and its number of classes."""
-    width = width_of(judge.logits(model, [data[:1]])[0])
+    (logits,) = judge.logits(model, [data])
+    answers, width = top_classes(logits), width_of(logits)
     check_width(model.name, width, data, None)
-    answers = top_classes(judge.logits(model, [data])[0])
     if data.labels is None:
         return replace(data, labels=answers), width
     if check_labels:

@@ -1,6 +1,7 @@
 """The two halves of a benchmark on their own: making images, and scoring any tool's."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,7 @@ def attack_into(out: Path, job: Job) -> ImageSet:
         for model in job.models:
             check_model(model, job.data, job.target, request.check_labels)
         run.claim(data_facts(job.data))
-        run.store_clean(job.data)
-        made = runner.attack({name: job})[name]
+        made = runner.attack({name: replace(job, data=run.store_clean(job.data))})[name]
         run.claim(facts, attacks={name: {"method": job.recipe.name}})
     return made
 
@@ -59,8 +59,8 @@ def score_into(
         results = score(attacks, clean, victims, judge=runner, **options)
         run.claim(facts, attacks={name: {} for name in attacks})
         run.store_scores(results)
-        write_csv(run.root / "table.csv", (results.table()))
-        write_csv(run.root / "means.csv", (results.means()))
+        write_csv(run.root / "table.csv", results.table())
+        write_csv(run.root / "means.csv", results.means())
     return results
 
 
