@@ -8,9 +8,11 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import wraps
 from inspect import signature
+from itertools import chain
 from typing import ParamSpec
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -28,15 +30,27 @@ def say(text: str) -> None:
 
 
 def show(header: Sequence[str], *sections: Iterable[Sequence[str]], align: bool = True) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, name in enumerate(header):
-        table.add_column(
-            _printable(name), justify="right" if place and align else "left", overflow="fold"
-        )
-    for rows in sections:
-        for row in rows:
-            table.add_row(*map(_printable, row))
-    _console().print(table)
+    """Columns of figures that the terminal has no room for go on below, beside the first again."""
+    rows = [[*map(_printable, row)] for row in (header, *chain(*sections))]
+    console, widths = _console(), [max(map(cell_len, each)) + 3 for each in zip(*rows, strict=True)]
+    blocks = [[0]]
+    for place in range(1, len(header)):
+        if (
+            align
+            and blocks[-1] != [0]
+            and sum(widths[n] for n in (*blocks[-1], place)) > console.width + 3
+        ):
+            blocks.append([0])
+        blocks[-1].append(place)
+    for block in blocks:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for place in block:
+            table.add_column(
+                rows[0][place], justify="right" if place and align else "left", overflow="fold"
+            )
+        for row in rows[1:]:
+            table.add_row(*(row[place] for place in block))
+        console.print(table, *[""] * (block is not blocks[-1]), sep="\n")
 
 
 def _console() -> Console:
