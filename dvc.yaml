@@ -112,6 +112,7 @@ stages:
       - generators
       - curves
       - experiments
+      - studies
       - variants
       - profiles.${item.profile}
     outs:
@@ -243,6 +244,18 @@ stages:
       - artifacts/${item.profile}/plan/experiments/${item.name}.json
     outs:
       - reports/${item.profile}/experiments/${item.name}: {cache: false}
+
+  study:
+    matrix:
+      profile: ${enabled}
+      name: ${studies}
+    cmd: python -m transfer_lib.pipeline.study ${item.profile} ${item.name}
+    deps:
+      - artifacts/${item.profile}/clean
+      - artifacts/${item.profile}/plan/code/study.json
+      - artifacts/${item.profile}/plan/studies/${item.name}.json
+    outs:
+      - reports/${item.profile}/studies/${item.name}: {cache: false}
 
   figures_1:
     matrix: *profiles
@@ -886,6 +899,130 @@ stages:
       - transfer_lib/training
     outs:
       - reports/${item.profile}/notebooks/4.2-conditional-generators.ipynb: {cache: false}
+
+  figures_5:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_5
+    deps:
+      - reports/${item.profile}/studies/across
+      - reports/${item.profile}/studies/clouds
+      - reports/${item.profile}/studies/extraction
+      - reports/${item.profile}/studies/faces
+      - reports/${item.profile}/studies/listeners
+      - reports/${item.profile}/studies/masks
+      - reports/${item.profile}/studies/motion
+      - reports/${item.profile}/studies/scenes
+      - reports/${item.profile}/studies/search
+      - reports/${item.profile}/studies/sentences
+      - reports/${item.profile}/studies/surfaces
+      - reports/${item.profile}/studies/themes
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_5.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/task_scores.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_5: {cache: false}
+
+  chapter_5_1:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 5.1-vision
+    deps:
+      - notebooks/5.1-vision.ipynb
+      - reports/${item.profile}/figures/chapter_5
+      - reports/${item.profile}/studies/scenes
+      - reports/${item.profile}/studies/photos
+      - reports/${item.profile}/studies/masks
+      - reports/${item.profile}/studies/search
+      - reports/${item.profile}/studies/clouds
+      - reports/${item.profile}/studies/surfaces
+      - reports/${item.profile}/studies/faces
+      - reports/${item.profile}/studies/motion
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/figures
+      - transfer_lib/generators
+      - transfer_lib/modalities
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/studies
+      - transfer_lib/tasks
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/5.1-vision.ipynb: {cache: false}
+
+  chapter_5_2:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 5.2-language
+    deps:
+      - notebooks/5.2-language.ipynb
+      - reports/${item.profile}/figures/chapter_5
+      - reports/${item.profile}/studies/sentences
+      - reports/${item.profile}/studies/extraction
+      - reports/${item.profile}/studies/themes
+      - reports/${item.profile}/studies/transcripts
+      - reports/${item.profile}/studies/listeners
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/figures
+      - transfer_lib/generators
+      - transfer_lib/modalities
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/studies
+      - transfer_lib/tasks
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/5.2-language.ipynb: {cache: false}
+
+  chapter_5_3:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 5.3-across-tasks
+    deps:
+      - notebooks/5.3-across-tasks.ipynb
+      - reports/${item.profile}/figures/chapter_5
+      - reports/${item.profile}/studies/across
+      - reports/${item.profile}/studies/motion
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/figures
+      - transfer_lib/generators
+      - transfer_lib/modalities
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/studies
+      - transfer_lib/tasks
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/5.3-across-tasks.ipynb: {cache: false}
 
   summary:
     matrix: *profiles

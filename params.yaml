@@ -8,7 +8,7 @@ attacks: [
   mi, ni, aifgtm, vmi, vni, gra, rap, mig, svre, ens+mi, poincare,
   logit, rce, llta, adaea, potrip, targeted-ce, targeted-logit, targeted-rce,
   tap, nrdm, ilap, ilaf, fda, fia, naa, ata, ir, sgm, linbp, ens,
-  ifgsm-from-vit, se, pna, patchout, pna_patchout,
+  ifgsm-from-vit, se, pna, patchout, pna_patchout, dr, i2v,
 ]
 
 # Attacks that need the training photos. The targeted ones aim at those photos' commonest classes.
@@ -27,6 +27,12 @@ curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm]
 
 # Files in transfer_lib/experiments.
 experiments: [vanishing, many_steps, frequencies, domains, interaction, mistakes, batch_norm]
+
+# Survey section 5: files in transfer_lib/studies, whose defaults are the quick profile's.
+studies: [
+  scenes, photos, masks, search, clouds, surfaces, faces, motion,
+  sentences, extraction, themes, transcripts, listeners, across,
+]
 
 # `surrogates` are roles from the profile's `models`; by default, the first.
 # `options` are any of tl.attack's, or the method's own settings.
@@ -185,6 +191,29 @@ profiles:
         man: {<<: *coarse, bounded: true, length_weight: 0}
         gappp: {<<: *coarse, batch_size: 5, output: scaled}
         cag: {<<: *pictures, epochs: 8, embedding_side: 64, dropout: 0.1}
+    # The labelled sets that docs/studies.md lists. TRANSFER_LIB_SETS names another folder.
+    sets: data
+    studies: &studies
+      scenes: {count: 200, training: 512, updates: 2000, lessons: 1000, steps: 50}
+      photos: {count: 37, side: 384, teaching: 400, plans: true}
+      masks: {count: 19, side: 224, training: 200, updates: 600, marks: [5, 20, 100]}
+      search: {side: 160, strangers: 100, identities: 300, lessons: 1500}
+      clouds: {count: 200, size: 512, training: 2000, updates: 1500, steps: 100}
+      surfaces:
+        {surrogates: [resnet50.tv_in1k, resnet18.a1_in1k], budget: 400, views: 16,
+         victims: [efficientnet_b0.ra_in1k, google/vit-base-patch16-224]}
+      faces: {count: 200, training: 3000, updates: 1000}
+      motion: {count: 100, training: 1200, updates: 800, cue_updates: 800, steps: 60}
+      sentences:
+        {count: 200, training: 8000, tuning: 100, updates: 600, large: 100,
+         tests: [product, dynasent], synonyms: &wordnet /usr/share/wordnet}
+      extraction: {count: 200, queries: [64, 256, 1024], epochs: 4}
+      themes: {count: 60, tuning: 30, pool: 8, synonyms: *wordnet}
+      transcripts:
+        {count: 10, steps: 100, snrs: [20], whisper_steps: 20,
+         recordings: /usr/share/pocketsphinx/test/data}
+      listeners: {count: 150, updates: 1000, steps: 100}
+      across: {surrogate: resnet50.tv_in1k, count: 37, side: 384, teaching: 200, epochs: 8}
   paper:
     # Each single method runs in the combination, and with the settings, of its paper.
     as_published: true
@@ -210,3 +239,5 @@ profiles:
       many_steps: *all
       interaction: {photos: 1000, budget: 700, sets: 32}
       mistakes: *all
+    sets: data
+    studies: *studies

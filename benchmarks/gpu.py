@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import product
 
 import pandas as pd
 import timm
@@ -19,6 +20,7 @@ from benchmarks.peers import PEERS
 from benchmarks.report import report
 from benchmarks.speed import compare
 from benchmarks.stages import PROFILE, run_stage, scratch_project
+from benchmarks.task_cases import task_cases
 from benchmarks.timing import Job
 from benchmarks.tiny_diffusion import tiny_pipeline
 from transfer_lib.core.pixels import to_levels
@@ -62,6 +64,8 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
             return tl.attack(method, budget=4, **arguments)
 
     for method in tl.methods():
+        if method.task or method.id == "asr_factors":
+            continue
         if method.id == "diffattack" and not find_spec("diffusers"):
             print("diffattack is not checked: diffusers is not installed.")
             continue
@@ -69,6 +73,16 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
             first, second = run(method, precision), run(method, precision)
             same = torch.equal(first, second) and not torch.equal(first, images)
             yield f"{method.id} repeats in {precision}", "", same
+
+
+def tasks_repeat(device: str) -> Iterator[Check]:
+    """The methods of other tasks, likewise."""
+    if not find_spec("sklearn"):
+        print("Survey section 5 is not checked: scikit-learn is not installed.")
+        return
+    for (name, case), precision in product(task_cases().items(), LEAST_COSINE):
+        first, second = (case.attack(name, device=device, precision=precision) for _ in range(2))
+        yield f"{name} repeats in {precision}", "", first.keys == second.keys != case.data.keys
 
 
 def stage_repeats(images: Tensor) -> Iterator[Check]:
@@ -112,7 +126,7 @@ def main() -> None:
         sys.exit("error: PyTorch sees no GPU. To try the checks on the CPU, pass --rehearse.")
     torch.manual_seed(0)
     images = torch.randint(256, (8 if on_gpu else 2, 3, 224, 224)) / 255
-    rows = [*methods_repeat(images, device), *stage_repeats(images)]
+    rows = [*methods_repeat(images, device), *tasks_repeat(device), *stage_repeats(images)]
     rows += gradients_agree(images, device)
     checks = pd.DataFrame(rows, columns=["check", "detail", "passed"])
     report("gpu-checks", checks, device, store=on_gpu)

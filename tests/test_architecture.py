@@ -9,9 +9,9 @@ import transfer_lib as tl
 
 PACKAGE = Path(tl.__file__).parent
 LAYERS = [
-    "core", "data", "models", "engine", "training", "generators", "attacks", "registry",
-    "attacking", "trainer", "evaluation", "runs", "experiments", "figures", "checking",
-    "benchmarking", "auditing", "cli", "pipeline",
+    "core", "data", "models", "engine", "training", "generators", "modalities", "attacks",
+    "registry", "attacking", "trainer", "evaluation", "tasks", "runs", "experiments", "studies",
+    "figures", "checking", "benchmarking", "auditing", "cli", "pipeline",
 ]  # fmt: skip
 
 
@@ -41,7 +41,16 @@ def test_package_files_hold_no_code_since_no_stage_depends_on_them():
 
 def test_the_public_names_need_no_extra():
     extras = {"dvc", "papermill", "nbformat", "IPython", "transformers", "diffusers", "ray"}
-    extras |= {"onnx", "onnxruntime"}
+    extras |= {
+        "onnx",
+        "onnxruntime",
+        "av",
+        "jiwer",
+        "pycocotools",
+        "sklearn",
+        "soundfile",
+        "trimesh",
+    }
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({extras}));"
         "from transfer_lib import *; print(len(methods()))"

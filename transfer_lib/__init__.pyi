@@ -34,6 +34,8 @@ from .evaluation.scoring import score as score
 from .generators.generated import Generated as Generated
 from .generators.lesson import Lesson as Lesson
 from .generators.training import ResnetTraining as ResnetTraining
+from .modalities.examples import Examples as Examples
+from .modalities.objects import Objects as Objects
 from .models.classifier import Classifier as Classifier
 from .models.loading import load_model as load_model
 from .models.prediction import predict as predict
@@ -42,5 +44,15 @@ from .registry import method as method
 from .registry import methods as methods
 from .registry import register as register
 from .runs.folder import open_run as open_run
+from .tasks.detection import detection as detection
+from .tasks.faces import faces as faces
+from .tasks.points import points as points
+from .tasks.retrieval import retrieval as retrieval
+from .tasks.segmentation import segmentation as segmentation
+from .tasks.speech import speech as speech
+from .tasks.text import text as text
+from .tasks.textures import textures as textures
+from .tasks.topics import topics as topics
+from .tasks.video import video as video
 from .trainer import train as train
 from .training.trained import Trained as Trained

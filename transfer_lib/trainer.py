@@ -49,6 +49,9 @@ def train(
     After a kill, the same call goes on from there and ends with the same bytes.
     """
     record = method_named(method) if isinstance(method, str) else method
+    require(
+        not record.task, f"{record.id} is no attack on classifiers. Call tl.{record.task}.train."
+    )
     recipe = configured_training(record, settings)
     training = recipe.every(Training)[0]
     require(isinstance(seed, Integral), f"seed must be a whole number, not {seed!r}.")

@@ -7,7 +7,7 @@ from transfer_lib.checking.cases import is_generator
 from transfer_lib.registry import recipe_for
 
 COMPOSITIONS = ["dim+tim+sim+ni", "sgm+vmi+ni", "pgd+dim+fia"]
-IDS = [method.id for method in tl.methods() if not method.own_call]
+IDS = [method.id for method in tl.methods() if not (method.own_call or method.task)]
 GENERATORS = [method.id for method in tl.methods() if is_generator(method)]
 
 

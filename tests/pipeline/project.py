@@ -21,6 +21,7 @@ trained_attacks: []
 generators: []
 curves: []
 experiments: []
+studies: []
 variants:
   blurred: {method: tim, options: {kernel_size: 3}}
 profiles:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +38,7 @@ def params(tmp_path, monkeypatch):
         ("[ni, blurred]", "[ni, ni]", "listed twice"),
         ("curves: []", "curves: [mi]", "Unknown curve 'mi'"),
         ("experiments: []", "experiments: [mistake]", "Did you mean 'mistakes'"),
+        ("studies: []", "studies: [scene]", "Did you mean 'scenes'"),
         ("{fdist: {", "{mi: {", "Unknown key in profiles.tiny.training.settings"),
         ("[ni, blurred]", "[ni, cda]", "List cda under generators"),
         ("generators: []", "generators: [mi]", "List mi under generators"),
@@ -61,7 +63,11 @@ def planned(params, profile):
 
 @pytest.mark.parametrize("profile", ["quick", "standard", "paper"])
 def test_every_profile_plans_every_method(params, profile):
-    assert planned(params, profile).keys() >= {method.id for method in tl.methods() if method.parts}
+    images = {method.id for method in tl.methods() if method.parts and not method.task}
+    assert planned(params, profile).keys() >= images
+    studies = (params.parent / "artifacts" / profile / "plan/studies").iterdir()
+    run = {Path(name).stem for each in studies for name in json.loads(each.read_text())["sources"]}
+    assert run >= {method.id for method in tl.methods() if method.section.startswith("5")}
 
 
 def test_the_paper_profile_runs_each_method_as_published(params):

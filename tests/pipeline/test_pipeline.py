@@ -117,6 +117,19 @@ def test_a_curve_and_an_experiment_read_what_they_declare(project, monkeypatch):
     assert Report("tiny").experiment("mistakes")["value"].tolist() == [0, 1, 0]
 
 
+def test_a_study_reads_what_it_declares_repeats_and_shows_no_photo_of_the_user_s(project):
+    small = "    studies: {faces: {count: 6, training: 8, updates: 2, steps: 2}}\n"
+    project.edit("params.yaml", "studies: []", "studies: [faces]")
+    project.edit("params.yaml", "  unused:", small + "  unused:")
+    project.run("python", "-m", "transfer_lib.pipeline.plan", "tiny")
+    check_dependencies(project, "study", "profile=tiny", "name=faces")
+    before = project.files()
+    project.run("python", "-m", "transfer_lib.pipeline.study", "tiny", "faces")
+    assert project.files() == before
+    written = {path.name for path in (project.root / "reports/tiny/studies/faces").iterdir()}
+    assert written == {"scores.csv", "record.json"}
+
+
 def test_an_undeclared_import_is_caught(project):
     project.edit(
         "transfer_lib/pipeline/data.py",

@@ -8,7 +8,7 @@ from typing import Any
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.fingerprint import fingerprint
 from transfer_lib.data.decoding import file_reader
-from transfer_lib.data.files import alike_spellings, image_files
+from transfer_lib.data.files import alike_spellings, files_in
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.constraints import constraint_for
 from transfer_lib.evaluation.results import Results
@@ -66,7 +66,7 @@ def score_into(
 
 def unrecorded_images(folder: Path) -> ImageSet:
     """Another tool's files, pixel for pixel. Resizing them would undo the attack."""
-    paths, ids, _ = image_files(folder)
+    paths, ids, _ = files_in(folder)
     return ImageSet(ids, file_reader(paths, None), folder=folder.absolute())
 
 

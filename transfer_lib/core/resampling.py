@@ -1,4 +1,4 @@
-"""Resizes and blurs as matrix products, whose backward pass is deterministic on a GPU."""
+"""Resizes, blurs and texture lookups whose backward pass is deterministic on a GPU."""
 
 from functools import lru_cache
 
@@ -34,3 +34,17 @@ def resize(images: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
     rows = resize_matrix(height, size[0], mode, images.device)
     columns = resize_matrix(width, size[1], mode, images.device)
     return resample(images, rows.to(images.dtype), columns.to(images.dtype))
+
+
+def sampled(textures: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    """Bilinear sampling by gathers: grid_sample's backward pass is not deterministic on a GPU."""
+    height, width = textures.shape[2:]
+    x, y = (u * width - 0.5).clamp(0, width - 1), (v * height - 0.5).clamp(0, height - 1)
+
+    def at(row: Tensor, column: Tensor) -> Tensor:
+        return textures.flatten(2).gather(2, (row * width + column).long().expand(-1, 3, -1))
+
+    upper, lower = (
+        at(row, x.floor()).lerp(at(row, x.ceil()), x.frac()) for row in (y.floor(), y.ceil())
+    )
+    return upper.lerp(lower, y.frac())

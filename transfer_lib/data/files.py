@@ -1,4 +1,4 @@
-"""Finding the image files in a folder, and naming them."""
+"""Finding the files of one kind in a folder, and naming them."""
 
 import os
 import unicodedata
@@ -18,10 +18,15 @@ class Found(NamedTuple):
     ignored: tuple[str, ...]
 
 
-def image_files(root: Path, expected: Collection[Path] = ()) -> Found:
-    """Every image below `root`, in order. Anything else, unless `expected`, is warned of."""
-    require(root.is_dir(), f"{root} is not a folder. Name the folder that holds the images.")
-    images: list[Path] = []
+def files_in(
+    root: Path,
+    expected: Collection[Path] = (),
+    kind: str = "images",
+    suffixes: Collection[str] = SUFFIXES,
+) -> Found:
+    """Every file of a kind below `root`, in order. Any other, unless `expected`, is warned of."""
+    require(root.is_dir(), f"{root} is not a folder. Name the folder that holds the {kind}.")
+    wanted: list[Path] = []
     others: list[Path] = []
     for parent, folders, names in os.walk(root, onerror=_refuse, followlinks=True):
         here = Path(parent)
@@ -30,15 +35,15 @@ def image_files(root: Path, expected: Collection[Path] = ()) -> Found:
         hidden = [name for name in folders if name.startswith((".", "__MACOSX"))]
         folders[:] = [name for name in folders if name not in hidden]
         for path in (here / name for name in (*names, *hidden)):
-            is_image = path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-            (images if is_image else others).append(path)
-    require(images, f"{root} holds no images. The known types are {', '.join(sorted(SUFFIXES))}.")
+            fits = path.suffix.lower() in suffixes and not path.name.startswith(".")
+            (wanted if fits else others).append(path)
+    require(wanted, f"{root} holds no {kind}. The known types are {', '.join(sorted(suffixes))}.")
     known = {path.absolute() for path in expected}
     ignored = tuple(sorted(_id(path, root) for path in others if path.absolute() not in known))
     if ignored:
-        warnings.warn(f"Not read as images, in {root}: {some(ignored)}.", stacklevel=3)
-    images.sort()
-    return Found(images, tuple(_id(path, root) for path in images), ignored)
+        warnings.warn(f"Not read as {kind}, in {root}: {some(ignored)}.", stacklevel=3)
+    wanted.sort()
+    return Found(wanted, tuple(_id(path, root) for path in wanted), ignored)
 
 
 def _id(path: Path, root: Path) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import Size, as_size
 from transfer_lib.data.decoding import check_headers, file_reader, shared_size
-from transfer_lib.data.files import image_files, spellings
+from transfer_lib.data.files import files_in, spellings
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.labels import class_numbers, read_table
 from transfer_lib.data.nips17 import TABLE, read_layout
@@ -46,7 +46,7 @@ def load_images(
     shape = as_size(224 if size is None else size)
     table = root / "labels.csv" if labels is None else Path(labels).expanduser()
     has_table = labels is not None or table.exists()
-    paths, ids, ignored = image_files(root, [table, root / TABLE])
+    paths, ids, ignored = files_in(root, [table, root / TABLE])
     if verify:
         check_headers(paths)
     if not has_table and (root / TABLE).exists():
@@ -63,7 +63,12 @@ def load_images(
     if own is not None and own[0] == own[1] <= 512:
         shape = own  # prepared for a model already
     data = ImageSet(ids, file_reader(paths, shape), folder=root.absolute(), ignored=ignored)
-    if has_table:
+    return _with_table(data, table, classes) if labels else labelled(data, root, table, classes)
+
+
+def labelled(data: ImageSet, root: Path, table: Path, classes: Sequence[str] | None) -> ImageSet:
+    """With the labels of `table` if it exists, or else of the class folders."""
+    if table.exists():
         return _with_table(data, table, classes)
     return _with_folder_names(data, root, classes)
 
@@ -80,13 +85,11 @@ def size_for(folder: str | Path, wanted: Size | None) -> Size | None:
     return None if (Path(folder).expanduser() / MANIFEST).exists() else wanted
 
 
-def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> ImageSet:
-    table = read_table(path, "filename", "label")
-    if "target" not in table:
-        table = table.rename(columns={"targeted_label": "target"})  # TransferAttack's name
+def rows_for(ids: Sequence[str], table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """The row of each file, in order."""
     table.index = table.index.str.replace("\\", "/").str.removeprefix("./")
     # Tables often leave out the subfolder, as in images/ beside labels.csv, or the extension.
-    names = max(spellings(data.ids), key=lambda each: table.index.isin(each).sum())
+    names = max(spellings(ids), key=lambda each: table.index.isin(each).sum())
     unlabelled = sorted(set(names) - set(table.index))
     absent = sorted(set(table.index) - set(names))
     require(
@@ -97,9 +100,15 @@ def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> Im
     require(not absent, f"{path} lists {some(absent)}, which the folder lacks. Remove the row.")
     require(
         len(set(names)) == len(names) == len(table),
-        f"Some images share a file name. In {path}, give each one's path within the folder.",
+        f"Some files share a file name. In {path}, give each one's path within the folder.",
     )
-    table = table.loc[names]
+    return table.loc[names]
+
+
+def _with_table(data: ImageSet, path: Path, classes: Sequence[str] | None) -> ImageSet:
+    table = rows_for(data.ids, read_table(path, "filename", "label"), path)
+    if "target" not in table:
+        table = table.rename(columns={"targeted_label": "target"})  # TransferAttack's name
     columns = [table[column] for column in ("label", "target") if column in table]
     numbers, known = class_numbers(pd.concat(columns), classes, path)
     labels, *targets = numbers.split(len(table))

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import pandas as pd
@@ -20,16 +21,17 @@ _NUMBER = re.compile(r"[0-9]{1,9}([.,]0{1,2})?")
 _WORDNET_ID = re.compile(r"n[0-9]{8}")
 
 
-def read_table(path: Path, key: str, needed: str) -> pd.DataFrame:
-    """A CSV or Excel file as text, with lower-case column names, indexed by the column `key`."""
+def read_rows(path: Path, key: str, needed: str, **dialect: Any) -> pd.DataFrame:
+    """A CSV or Excel file as text, with lower-case column names, and `key` filled in each row."""
+    dialect.setdefault("sep", None)
     form = f"It must be UTF-8 CSV or .xlsx, whose first row names the columns {key} and {needed}."
     try:
         if path.suffix.lower() == ".xlsx":
             table = pd.read_excel(path, dtype=str, na_filter=False, engine="openpyxl")
         else:
             table = pd.read_csv(
-                path, sep=None, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
-                index_col=False,
+                path, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
+                index_col=False, **dialect,
             )  # fmt: skip
     except (OSError, ValueError, KeyError, csv.Error, BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}. {form}") from error
@@ -45,6 +47,12 @@ def read_table(path: Path, key: str, needed: str) -> pd.DataFrame:
     require(len(table), f"{path} has no rows below its header.")
     nameless = table.index[table[key] == ""]
     require(nameless.empty, f"{path} has no {key} in row {some(nameless + 1)} below its header.")
+    return table
+
+
+def read_table(path: Path, key: str, needed: str) -> pd.DataFrame:
+    """`read_rows`, indexed by the column `key`."""
+    table = read_rows(path, key, needed)
     repeated = table[key][table[key].duplicated()]
     require(repeated.empty, f"{path} lists {some(repeated)} more than once. Keep one row each.")
     return table.set_index(key)

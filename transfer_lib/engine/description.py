@@ -9,6 +9,7 @@ def facts_of(method: Method) -> dict[str, str]:
     as_published = method.paper_recipe == method.id and not method.paper_settings
     return {
         "Source": method.paper + (f"; Eq {method.equation}" if method.equation else ""),
+        "Call": f"`tl.{method.task}.attack`" if method.task else "",
         "Settings": _listed(method.settings),
         "In its paper": ""
         if as_published

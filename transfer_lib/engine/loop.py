@@ -9,19 +9,25 @@ from transfer_lib.core.pixels import PER_IMAGE
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.edits import edited
 from transfer_lib.engine.gradient import RecipeGradient, objective_of
-from transfer_lib.engine.parts import Edit, Estimator, Probe, Start, Step, Update
+from transfer_lib.engine.parts import Edit, Estimator, Gradient, Probe, Start, Step, Update
 from transfer_lib.engine.recipe import Recipe
 
 
-def climb(recipe: Recipe, batch: Batch, on_step: Callable[[int], object]) -> tuple[Tensor, Tensor]:
+def climb(
+    recipe: Recipe,
+    batch: Batch,
+    on_step: Callable[[int], object],
+    gradient: Gradient | None = None,
+) -> tuple[Tensor, Tensor]:
     """Return the 8-bit adversarial images, and which of them met a step with no direction.
 
-    Nothing here reads a tensor's values, so a GPU never has to wait for the host.
+    Nothing here reads a tensor's values, so a GPU never has to wait for the host. Give `gradient`
+    where the surrogates do not see the batch itself, as with a patch or a texture.
     """
     clean, constraint = batch.clean, batch.constraint
     estimate, step = recipe.sole(Estimator()), recipe.sole(Step())
     updates = sorted(recipe.every(Update), key=lambda update: update.order)
-    gradient = RecipeGradient(recipe, batch)
+    gradient = gradient or RecipeGradient(recipe, batch)
     stalled = torch.zeros(len(clean), dtype=torch.bool, device=clean.device)
 
     with edited(recipe.every(Edit), batch):

@@ -43,6 +43,8 @@ class Part:
     sole_role: ClassVar[str | None] = None
     goal: ClassVar[Goal] = "any"
     swaps_weights: ClassVar[bool] = False
+    task: ClassVar[str] = ""  # set where the part needs another task's models than classifiers
+    takes_steps: ClassVar[bool] = True  # False where it stands in for the loop
 
     def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
         """Refuse what the part cannot work with, and return the defaults chosen for the record."""

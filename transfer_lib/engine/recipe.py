@@ -61,12 +61,19 @@ class Method:
         return next((part.goal for part in self.parts if part.goal != "any"), "any")
 
     @property
+    def task(self) -> str:
+        """Such as "detection", which `tl.detection.attack` runs. Empty for image classifiers."""
+        return next((part.task for part in self.parts if part.task), "")
+
+    @property
     def budget_rule(self) -> str:
         """How `budget=` fits this method, in words."""
         if self.own_call:
             return "It has no eps and no budget, and stays out of the bounded tables."
         recipe = as_recipe(self)
         steps = recipe.schedule.steps
+        if not recipe.takes_steps:
+            return "It takes no gradient steps when it attacks, and so no budget."
         lowered = "".join(
             f"Lower {name}, to no fewer than {fewest}, until {steps} steps fit. "
             for _, name, fewest in recipe.sample_counts()
@@ -91,6 +98,10 @@ class Recipe:
     def schedule(self) -> Schedule:
         alone = len(self.parts) == 1 and self.sole(Start()).stands_alone
         return self.own_schedule or (Schedule(steps=0, fixed=True) if alone else Schedule())
+
+    @property
+    def takes_steps(self) -> bool:
+        return all(part.takes_steps for part in self.parts)
 
     def __add__(self, other: "Joinable") -> "Recipe":
         other = as_recipe(other)
@@ -119,6 +130,13 @@ class Recipe:
         longest = max(schedules, key=lambda each: (each.steps, each.least_step), default=None)
         sections = tuple(sorted({*self.sections, *other.sections}))
         return Recipe(f"{self.name}+{other.name}", tuple(parts), longest, sections)
+
+    def check_task(self, task: str) -> None:
+        for part in self.parts:
+            require(
+                part.task in ("", task),
+                f"{self.name} is for the task {part.task}. Call it through tl.{part.task}.",
+            )
 
     def check_goal(self, targeted: bool) -> None:
         goals = {part.goal for part in self.parts}

@@ -51,6 +51,7 @@ class Request:
     settings: dict[str, Any] = field(default_factory=dict)
 
     def fitted(self, recipe: Recipe, surrogates: int) -> Fitted:
+        require(isinstance(self.seed, Integral), f"seed must be a whole number, not {self.seed!r}.")
         require(surrogates, "The list of surrogates is empty. Give one or more.")
         if surrogates > 1 and not recipe.every(Fusion):
             recipe = replace(recipe, parts=(*recipe.parts, Fusion()), own_schedule=recipe.schedule)
@@ -64,7 +65,7 @@ class Request:
         self, recipe: Recipe, models: Sequence[Classifier], targeted: bool
     ) -> tuple[Fitted, dict[str, Any]]:
         """The fitted recipe and the defaults that it chose, or an error if it suits no such job."""
-        require(isinstance(self.seed, Integral), f"seed must be a whole number, not {self.seed!r}.")
+        recipe.check_task("")
         fitted = self.fitted(recipe, len(models))
         recipe = fitted.recipe
         recipe.check_goal(targeted)
@@ -97,7 +98,7 @@ class Request:
         with runtime.isolated(device):
             sample = data.load([0]).to(device)
             constraint = constraint_for(self.norm, self.eps, sample)
-            step_size = self._step_size(fitted, constraint.eps)
+            step_size = self.step_length(fitted, constraint.eps)
             pixels = max(model.pixels(sample) for model in models)
             batch_size = runtime.choose_batch_size(self.batch_size, device, pixels)
             if self.batch_size is None and any(part.swaps_weights for part in recipe.parts):
@@ -161,7 +162,7 @@ class Request:
             record["queries"] = queries
         return record
 
-    def _step_size(self, fitted: Fitted, eps: float) -> float:
+    def step_length(self, fitted: Fitted, eps: float) -> float:
         if self.step_size is None:
             return fitted.step_share * eps
         require(fitted.steps, f"{fitted.recipe.name} takes no steps. Leave out step_size=.")

@@ -25,9 +25,10 @@ FAMILIES = {
     "model component (3.4)": "#009E73",
     "generator (4.1)": "#56B4E9",
     "conditional generator (4.2)": "#B8A800",
+    "across tasks (5.3)": "#7B3294",
     "composition": "#D55E00",
 }
-_SECTIONS = ("2.3", "3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2")
+_SECTIONS = ("2.3", "3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2", "5.3")
 _FAMILY_OF_SECTION = dict(zip(_SECTIONS, FAMILIES, strict=False))
 
 # For lines that are not families. The first, a grey, is for a baseline.

@@ -1,14 +1,15 @@
 """Networks of timm and transformers, each with the preprocessing that it was trained with."""
 
 import gc
-from contextlib import ExitStack
-from importlib.util import find_spec
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
 from transfer_lib.core.errors import InputError, require, some
+from transfer_lib.core.extras import import_extra
 from transfer_lib.core.pixels import Size
 
 Loaded = tuple[nn.Module, dict[str, Any]]
@@ -92,27 +93,47 @@ def _timm_preprocessing(config: Any) -> dict[str, Any]:
 
 
 def from_transformers(source: str, headless: bool) -> Loaded:
-    require(
-        find_spec("transformers"),
-        "Hugging Face models need the 'huggingface' extra: pip install transformers",
-    )
-    from transformers import AutoImageProcessor, AutoModelForImageClassification
+    spare = "classifier" if headless else None
+    network = pretrained("AutoModelForImageClassification", source, spare)
+    return network, {"name": source, "classes": class_names(network)} | preprocessing(source)
 
-    network, report = AutoModelForImageClassification.from_pretrained(
-        source, output_loading_info=True, trust_remote_code=False, weights_only=True
-    )
-    missing = [key for key in report["missing_keys"] if not (headless and "classifier" in key)]
+
+def pretrained(kind: str, source: str, spare: str | None = None) -> Any:
+    """A network of transformers. Only weights with `spare` in their name may be untrained."""
+    with quiet_transformers():  # its report of the weights is checked below
+        network, report = getattr(import_extra("transformers"), kind).from_pretrained(
+            source, output_loading_info=True, trust_remote_code=False, weights_only=True
+        )
+    missing = [key for key in report["missing_keys"] if not (spare and spare in key)]
     require(
         not missing,
         f"It has no trained weights for {some(sorted(missing), 4)}, "
-        "so they would be random. Name a model that was fine-tuned for classification.",
+        "so they would be random. Name a model that was fine-tuned for this task.",
     )
+    return network
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    logs = import_extra("transformers").logging
+    with ExitStack() as undo:
+        undo.callback(logs.set_verbosity, logs.get_verbosity())
+        logs.set_verbosity_error()
+        yield
+
+
+def class_names(network: Any) -> tuple[str, ...]:
     names = network.config.id2label
-    facts = {"name": source, "classes": tuple(str(names[each]) for each in sorted(names))}
-    processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
+    return tuple(str(names[each]) for each in sorted(names))
+
+
+def preprocessing(source: str) -> dict[str, Any]:
+    processor = import_extra("transformers").AutoImageProcessor.from_pretrained(
+        source, trust_remote_code=False
+    )
     config = processor.to_dict()
     if "data_config" in config:
-        return network, facts | _timm_preprocessing(config["data_config"])
+        return _timm_preprocessing(config["data_config"])
     sides = config["crop_size" if config.get("do_center_crop") else "size"]
     scale = (config["rescale_factor"] if config.get("do_rescale") else 1) * 255
     require(
@@ -122,7 +143,7 @@ def from_transformers(source: str, headless: bool) -> Loaded:
         "RGB images in [0, 1].",
     )
     normalises = config.get("do_normalize")
-    return network, facts | {
+    return {
         "mean": config["image_mean"] if normalises else 0.0,
         "std": config["image_std"] if normalises else 1.0,
         "size": sides.get("shortest_edge") or (sides["height"], sides["width"]),

@@ -15,6 +15,9 @@ _SECTIONS = {
     "3.4": "Model components",
     "4.1": "Generators",
     "4.2": "Conditional generators",
+    "5.1": "Other vision tasks",
+    "5.2": "Language and speech",
+    "5.3": "Across tasks",
 }
 _OPENING = """\
 # Methods

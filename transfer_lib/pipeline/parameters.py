@@ -13,10 +13,13 @@ from transfer_lib.registry import methods
 # Options of `attack` that a profile or a variant may set. Any other key is a method's setting.
 OPTIONS = ("eps", "norm", "budget", "steps", "step_size", "seed", "precision", "batch_size")
 
-_LISTS = ("attacks", "trained_attacks", "generators", "curves", "experiments")
+_LISTS = ("attacks", "trained_attacks", "generators", "curves", "experiments", "studies")
 _VARIANT = ("surrogates", "targeted", "options")
 _GENERATOR = ("targets", "training", "trained_on", "victim")
-_EXPERIMENTS = sorted(path.stem for path in Path(__file__).parents[1].glob("experiments/[a-z]*.py"))
+_EXPERIMENTS, _STUDIES = (
+    sorted(path.stem for path in Path(__file__).parents[1].glob(f"{folder}/[a-z]*.py"))
+    for folder in ("experiments", "studies")
+)
 _NAME = re.compile(r"[a-z0-9][a-z0-9_+-]*")
 
 
@@ -28,6 +31,7 @@ class Parameters:
     generators: list[str]
     curves: list[str]
     experiments: list[str]
+    studies: list[str]
 
 
 def read_parameters(path: Path, profile: str) -> Parameters:
@@ -35,13 +39,13 @@ def read_parameters(path: Path, profile: str) -> Parameters:
     check_keys(content, path.name, ("enabled", *_LISTS, "variants", "profiles"))
     for key in _LISTS:
         require(isinstance(content[key], list), f"{key} must be a list; for none, write [].")
-    attacks, trained, generators, curves, experiments = (content[key] for key in _LISTS)
+    attacks, trained, generators, curves, experiments, studies = (content[key] for key in _LISTS)
     trained = [*trained, *generators]
     if profile not in content["profiles"]:
         raise unknown("profile", profile, content["profiles"])
 
     chosen, where = content["profiles"][profile], f"profiles.{profile}"
-    optional = ("as_published", "training", "curve_budgets", "experiments")
+    optional = ("as_published", "training", "curve_budgets", "experiments", "studies", "sets")
     check_keys(chosen, where, ("data", "models", "attack", "targeted"), optional)
     check_keys(chosen["data"], f"{where}.data", ("source", "count", "size"))
     check_keys(chosen["attack"], f"{where}.attack", (), OPTIONS)
@@ -51,6 +55,7 @@ def read_parameters(path: Path, profile: str) -> Parameters:
         count = chosen[part].get("count", 1)
         require(type(count) is int and count > 0, f"{where}.{part}.count must be 1 or more.")
     check_keys(chosen.get("experiments", {}), f"{where}.experiments", (), _EXPERIMENTS)
+    check_keys(chosen.get("studies", {}), f"{where}.studies", (), _STUDIES)
     budgets = chosen.get("curve_budgets", [])
     require(
         isinstance(budgets, list) and all(type(each) is int and each > 0 for each in budgets),
@@ -60,6 +65,7 @@ def read_parameters(path: Path, profile: str) -> Parameters:
         _check_training(chosen["training"], f"{where}.training", content["variants"] or {})
     for what, names, known in (
         ("experiment", experiments, _EXPERIMENTS),
+        ("study", studies, _STUDIES),
         ("curve", curves, attacks),
     ):
         for name in names:
@@ -79,7 +85,7 @@ def read_parameters(path: Path, profile: str) -> Parameters:
         aims = variant.get("targets", 1)
         require(type(aims) is int and aims > 0, f"variants.{name}.targets is a count, 1 or more.")
         variants[name] = variant
-    return Parameters(chosen, variants, trained, generators, curves, experiments)
+    return Parameters(chosen, variants, trained, generators, curves, experiments, studies)
 
 
 def _check_training(training: dict[str, Any], where: str, variants: Collection[str]) -> None:

@@ -10,7 +10,8 @@ from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.nips17 import nips17
 from transfer_lib.data.quick import quick_photos
 
-_CROPPED = {"samples": samples.OBJECTS, "textures": samples.NO_OBJECTS}
+_CROPPED: dict[str, tuple[str, ...]] = {"samples": samples.OBJECTS, "textures": samples.NO_OBJECTS}
+_CROPPED["assorted"] = (*samples.OBJECTS, *samples.NO_OBJECTS, "coins.png")
 
 
 def planned_photos(data: dict[str, Any], root: Path, key: str) -> ImageSet:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,13 @@ from transfer_lib.models.loading import load_model
 from transfer_lib.pipeline.layout import Layout, run_stage
 from transfer_lib.pipeline.parameters import OPTIONS, Parameters, read_parameters
 from transfer_lib.pipeline.planned import Plan
-from transfer_lib.pipeline.sources import source_hashes
+from transfer_lib.pipeline.sets import SETS, sets_folder
+from transfer_lib.pipeline.sources import names_in, source_hashes
 from transfer_lib.registry import built_in_modules, method, method_ids, recipe_for
 from transfer_lib.trainer import configured_training
 
-_STAGES = ("baseline", "attack", "score", "train", "generate", "curve", "experiment")
+_STAGES = ("baseline", "attack", "score", "train", "generate", "curve", "experiment", "study")
+_LIBRARIES = ("transformers", "scikit-learn", "pycocotools", "jiwer", "onnxruntime", "gensim")
 
 
 def plan(profile: str) -> None:
@@ -70,6 +73,8 @@ class _Planner:
                 yield f"curves/{name}", attack | {"budgets": budgets} | machine
         for name in given.experiments:
             yield f"experiments/{name}", self._experiment(name) | machine
+        for name in given.studies:
+            yield f"studies/{name}", self._study(name) | machine
         yield "victims", {"victims": list(self._models.values())} | machine
 
     @cached_property
@@ -102,15 +107,13 @@ class _Planner:
         return torch.empty(1, 3, *as_size(self.parameters.profile["data"]["size"]))
 
     def _data(self, data: Plan, where: str, *shipped: str) -> Plan:
-        files = hashlib.sha256()
+        files = _hash_of([])
         if data["source"] not in (*shipped, "nips17"):
             folder = self.root / Path(data["source"]).expanduser()
             kinds = f"{', '.join(shipped)}, nips17 or a folder"
             require(folder.is_dir(), f"{where}.source is {kinds}, not {data['source']}.")
-            for path in sorted(folder.rglob("*")):
-                if path.is_file():
-                    files.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
-        return data | {"files": files.hexdigest(), "pillow": versions()["pillow"]}
+            files = _hash_of([folder])
+        return data | {"files": files, "pillow": versions()["pillow"]}
 
     def _attack(self, name: str, variant: Plan) -> Plan:
         profile, trained = self.parameters.profile, name in self.parameters.trained
@@ -221,6 +224,38 @@ class _Planner:
             },
             "sources": source_hashes([module]),
         }
+
+    def _study(self, name: str) -> Plan:
+        module, profile = f"transfer_lib.studies.{name}", self.parameters.profile
+        changes = profile.get("studies", {}).get(name, {})
+        named = [built_in_modules()[each] for each in names_in(module) & built_in_modules().keys()]
+        return {
+            "settings": plain(as_recipe(import_module(module).STUDY).configure(changes).settings),
+            "options": {
+                "seed": self._option("seed"),
+                "precision": _precision(self._option("precision")),
+            },
+            "training": self._training_data,
+            "sets": profile.get("sets"),
+            "files": self._sets_hash,
+            "shown": profile["data"]["source"] == "quick",
+            "libraries": {each: version(each) for each in _LIBRARIES},
+            "sources": source_hashes([module, *named]),
+        }
+
+    @cached_property
+    def _sets_hash(self) -> str:
+        folder = sets_folder(self.parameters.profile.get("sets"), self.root)
+        return _hash_of([folder / each for each in SETS] if folder else [])
+
+
+def _hash_of(folders: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for folder in folders:
+        for path in sorted(folder.rglob("*")):
+            if path.is_file():
+                digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()
 
 
 def _precision(wanted: str) -> str:

@@ -13,6 +13,7 @@ from torch import Tensor
 from transfer_lib.core.files import read_json
 from transfer_lib.core.pixels import from_levels
 from transfer_lib.core.provenance import check_format
+from transfer_lib.evaluation.findings import Findings
 from transfer_lib.evaluation.results import Results
 from transfer_lib.evaluation.score_files import read_scores
 from transfer_lib.figures.picture import Picture
@@ -43,6 +44,9 @@ class Report(Layout):
         points = pd.read_csv(folder / "points.csv")
         points.attrs.update(check_format(read_json(folder / "record.json"), folder))
         return points
+
+    def study(self, name: str) -> Findings:
+        return Findings.load(self.made(self.reports / "studies" / name))
 
     def losses(self, *generators: str) -> dict[str, pd.DataFrame]:
         """Each generator's loss terms, by step."""

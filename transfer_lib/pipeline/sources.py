@@ -23,6 +23,16 @@ def source_hashes(modules: Iterable[str]) -> dict[str, str]:
     return dict(sorted(hashes.items()))
 
 
+def names_in(module: str) -> set[str]:
+    """Each string in a study and its tasks, cut at "+". Among them are its methods' ids."""
+    paths = [each for each in source_hashes([module]) if each.split("/")[1] in ("studies", "tasks")]
+    trees = (ast.parse((_PACKAGE.parent / each).read_text(encoding="utf-8")) for each in paths)
+    constants = (
+        node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)
+    )
+    return {name for node in constants for name in str(node.value).split("+")}
+
+
 @cache
 def _read(path: Path) -> tuple[str, list[str]]:
     tree, imported = ast.parse(path.read_text(encoding="utf-8")), []

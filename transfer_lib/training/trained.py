@@ -21,6 +21,8 @@ from transfer_lib.models.classifier import Classifier
 
 State = dict[str, Tensor]
 
+_BULKY = ("losses", "curves", "rules", "rates")
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -38,7 +40,7 @@ class Trained:
         return digest.hexdigest()
 
     def describe(self) -> Record:
-        brief = {k: v for k, v in self.record.items() if k not in ("losses", "curves")}
+        brief = {k: v for k, v in self.record.items() if k not in _BULKY}
         return brief | {"sha256": self.sha256}
 
     @property
@@ -128,9 +130,10 @@ class UsesTraining(Part):
 
     def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
         name = self.trained_by[0]
+        call = f"tl.{self.task}.train" if self.task else "tl.train"
         require(
             isinstance(self.trained, Trained),
-            f"{name} needs training first. Pass trained=tl.train({name!r}, surrogate, photos).",
+            f"{name} needs training first. Pass trained={call}({name!r}, surrogate, data).",
         )
         record = self.trained.record
         require(

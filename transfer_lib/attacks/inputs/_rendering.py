@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from transfer_lib.attacks.inputs._meshes import Mesh
+from transfer_lib.core.resampling import sampled
 from transfer_lib.engine.randomness import sent
 
 _CAMERA_DISTANCE = 3.0  # at which a flat unit square just fills the frame
@@ -34,7 +35,7 @@ def render(textures: Tensor, scenes: Sequence[Scene], background: Tensor) -> Ten
     seen = torch.stack([_surface(scene, rays) for scene in scenes])
     u, v, texture_share, empty, plain = *seen[:, :4].unsqueeze(2).unbind(1), seen[:, 4:]
     pixels = torch.addcmul(plain, empty, background.flatten(2))
-    return torch.addcmul(pixels, texture_share, _sampled(textures, u, v)).view_as(textures)
+    return torch.addcmul(pixels, texture_share, sampled(textures, u, v)).view_as(textures)
 
 
 def _surface(scene: Scene, rays: Tensor) -> Tensor:
@@ -66,17 +67,3 @@ def _surface(scene: Scene, rays: Tensor) -> Tensor:
     hit = table.index_select(1, face)
     u, v, nearness = (hit[:9].unflatten(0, (3, 3)) * rays).sum(1)
     return torch.cat([torch.stack([u, v]) / nearness, hit[9:]])
-
-
-def _sampled(textures: Tensor, u: Tensor, v: Tensor) -> Tensor:
-    """Bilinear sampling by gathers: grid_sample's backward pass is not deterministic on a GPU."""
-    height, width = textures.shape[2:]
-    x, y = (u * width - 0.5).clamp(0, width - 1), (v * height - 0.5).clamp(0, height - 1)
-
-    def at(row: Tensor, column: Tensor) -> Tensor:
-        return textures.flatten(2).gather(2, (row * width + column).long().expand(-1, 3, -1))
-
-    upper, lower = (
-        at(row, x.floor()).lerp(at(row, x.ceil()), x.frac()) for row in (y.floor(), y.ceil())
-    )
-    return upper.lerp(lower, y.frac())

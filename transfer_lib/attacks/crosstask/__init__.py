@@ -1,0 +1,1 @@
+"""Survey section 5.3: made for one task, and used on another."""

@@ -1,0 +1,1 @@
+"""An adapter for each task: its files, its models, its objective and its measures."""
