@@ -1,7 +1,7 @@
 # `dvc repro` runs every stage for each profile under `enabled` in params.yaml.
 # A stage's `deps` cover the code that it imports; tests/pipeline checks that they do.
-# plan/code/<stage>.json holds a hash of each such file. DVC rewrites all of dvc.lock after every
-# stage, so listing those files here, for each attack, would add minutes to a run.
+# DVC rewrites a whole lock file after every stage. To keep those short, the stages that run for each
+# attack are in stages/, and get the hashes of their code from plan/code/<stage>.json.
 # The code of each method, the weights and the package versions also come through `plan`.
 
 metrics:
@@ -145,79 +145,6 @@ stages:
       - artifacts/${item.profile}/plan/victims.json
     outs:
       - artifacts/${item.profile}/answers
-
-  attack:
-    matrix: &attacks
-      profile: ${enabled}
-      attack: ${attacks}
-    cmd: python -m transfer_lib.pipeline.attack ${item.profile} ${item.attack}
-    deps:
-      - artifacts/${item.profile}/clean
-      - artifacts/${item.profile}/plan/attacks/${item.attack}.json
-      - artifacts/${item.profile}/plan/code/attack.json
-    outs:
-      - artifacts/${item.profile}/adversarial/${item.attack}
-
-  score: &score
-    matrix: *attacks
-    cmd: python -m transfer_lib.pipeline.score ${item.profile} ${item.attack}
-    deps:
-      - artifacts/${item.profile}/adversarial/${item.attack}
-      - artifacts/${item.profile}/answers
-      - artifacts/${item.profile}/clean
-      - artifacts/${item.profile}/plan/code/score.json
-      - artifacts/${item.profile}/plan/victims.json
-    outs:
-      - reports/${item.profile}/scores/${item.attack}: {cache: false}
-
-  train: &train
-    matrix: &trained
-      profile: ${enabled}
-      attack: ${trained_attacks}
-    cmd: python -m transfer_lib.pipeline.train ${item.profile} ${item.attack}
-    deps:
-      - artifacts/${item.profile}/clean
-      - artifacts/${item.profile}/plan/code/train.json
-      - artifacts/${item.profile}/plan/training/${item.attack}.json
-    outs:
-      - artifacts/${item.profile}/trained/${item.attack}
-
-  trained_attack:
-    matrix: *trained
-    cmd: python -m transfer_lib.pipeline.attack ${item.profile} ${item.attack}
-    deps:
-      - artifacts/${item.profile}/clean
-      - artifacts/${item.profile}/plan/attacks/${item.attack}.json
-      - artifacts/${item.profile}/plan/code/attack.json
-      - artifacts/${item.profile}/trained/${item.attack}
-    outs:
-      - artifacts/${item.profile}/adversarial/${item.attack}
-
-  trained_score:
-    <<: *score
-    matrix: *trained
-
-  train_generator:
-    <<: *train
-    matrix: &generators
-      profile: ${enabled}
-      attack: ${generators}
-
-  generate:
-    matrix: *generators
-    cmd: python -m transfer_lib.pipeline.generate ${item.profile} ${item.attack}
-    deps:
-      - artifacts/${item.profile}/answers
-      - artifacts/${item.profile}/clean
-      - artifacts/${item.profile}/plan/attacks/${item.attack}.json
-      - artifacts/${item.profile}/plan/code/attack.json
-      - artifacts/${item.profile}/plan/code/generate.json
-      - artifacts/${item.profile}/plan/victims.json
-      - artifacts/${item.profile}/trained/${item.attack}
-    outs:
-      - artifacts/${item.profile}/adversarial/${item.attack}
-      - reports/${item.profile}/scores/${item.attack}: {cache: false}
-      - reports/${item.profile}/training/${item.attack}: {cache: false}
 
   curve:
     matrix:

@@ -52,6 +52,8 @@ class Case:
 
     def train(self, name: str, **options: Any) -> tl.Trained:
         settings = self.settings | (self.training or {}) | options
+        if not getattr(tl.method(name).training, "uses_steps", True):
+            settings.pop("steps", None)
         return self.task.train(name, self.surrogate, self.data, **settings)
 
     def attack(self, name: str, **options: Any) -> tl.Examples:
@@ -139,7 +141,8 @@ def _text() -> Case:
     lessons, cpu = made_up_reviews(64, _rng()), torch.device("cpu")
     builds = (Build(kind, "words", "learned", 1) for kind in ("bag", "CNN", "LSTM"))
     models = [small_reader(each, lessons, 30, cpu) for each in builds]
-    return Case(tl.text, models, lessons[:12], {"synonyms": SYNONYMS})
+    rows = [n for n, each in enumerate(lessons.inputs) if SYNONYMS.keys() & Sentence(each).words]
+    return Case(tl.text, models, lessons.take(rows[:12]), {"synonyms": SYNONYMS})
 
 
 class _Student(SmallReader):

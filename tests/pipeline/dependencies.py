@@ -11,10 +11,15 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 
+def stages_of(root):
+    files = [root / "dvc.yaml", *root.glob("stages/*/dvc.yaml")]
+    return {k: v for each in files for k, v in YAML(typ="safe").load(each)["stages"].items()}
+
+
 class Watch:
     def __init__(self, root, stage, **item):
         self.root, self.item, self.opened = Path(root).resolve(), item, set()
-        self.stage = YAML(typ="safe").load(self.root / "dvc.yaml")["stages"][stage]
+        self.stage = stages_of(self.root)[stage]
         sys.addaudithook(self._audit)
 
     def _audit(self, event, arguments):

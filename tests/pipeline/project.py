@@ -46,6 +46,8 @@ class Project:
 
     def create(self):
         shutil.copytree(ROOT / "transfer_lib", self.root / "transfer_lib")
+        unlocked = shutil.ignore_patterns("dvc.lock")
+        shutil.copytree(ROOT / "stages", self.root / "stages", ignore=unlocked)
         (self.root / ".dvc").mkdir()
         for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
             shutil.copy(ROOT / name, self.root / name)
@@ -77,17 +79,17 @@ class Project:
     def repro(self, *options):
         """The stages that ran, or that would with --dry, beside the plan."""
         printed = self.run("dvc", "repro", "--no-run-cache", *options)
-        stages = re.findall(r"(?:Running stage|Stage) '(\S+)'(?::| is cached)", printed)
+        stages = re.findall(r"(?:Running stage|Stage) '(?:\S+:)?(\S+)'(?::| is cached)", printed)
         return {re.sub("@tiny-?", " ", stage).strip() for stage in stages} - {"plan"}
 
     def stale(self):
         """The stages whose own dependencies differ from the lock, once the plan has run."""
         self.run("python", "-m", "transfer_lib.pipeline.plan", "tiny")
-        stages = re.findall(r'"(\w+@[^"]+)"', self.run("dvc", "status", "--json"))
+        stages = re.findall(r'[":](\w+@[^"]+)"', self.run("dvc", "status", "--json"))
         names = {re.sub("@tiny-?", " ", stage).strip() for stage in stages}
         return {name for name in names if not name.startswith(("plan", "chapter", "figures"))}
 
     def files(self):
         found = [*self.root.glob("artifacts/**/*"), *self.root.glob("reports/**/*")]
-        paths = [path for path in (*found, self.root / "dvc.lock") if path.is_file()]
+        paths = [path for path in (*found, *self.root.glob("**/dvc.lock")) if path.is_file()]
         return {path.relative_to(self.root): path.read_bytes() for path in paths}

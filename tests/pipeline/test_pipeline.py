@@ -8,7 +8,6 @@ import subprocess
 import time
 
 import pytest
-from ruamel.yaml import YAML
 
 import transfer_lib as tl
 from tests.pipeline import dependencies
@@ -16,7 +15,7 @@ from tests.pipeline.project import ROOT, Project
 from transfer_lib.pipeline.report import Report
 
 TARGET = "summary@tiny"
-STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+STAGES = dependencies.stages_of(ROOT)
 
 
 @pytest.fixture(scope="module")
@@ -183,7 +182,7 @@ def test_a_killed_run_leaves_nothing_half_written_and_the_next_goes_on(project):
     project.edit("params.yaml", "kernel_size: 3", "kernel_size: 3, steps: 1000000")
     wait = "import pathlib; pathlib.Path('started').touch(); on_step(len(clean))"
     project.edit("transfer_lib/engine/loop.py", "on_step(len(clean))", wait)
-    command = ["dvc", "repro", "-q", "attack@tiny-blurred"]
+    command = ["dvc", "repro", "-q", "stages/attack/dvc.yaml:attack@tiny-blurred"]
     with subprocess.Popen(command, cwd=project.root, env=project.env, process_group=0) as run:
         try:
             while not (project.root / "started").exists():

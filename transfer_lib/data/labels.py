@@ -21,25 +21,33 @@ _NUMBER = re.compile(r"[0-9]{1,9}([.,]0{1,2})?")
 _WORDNET_ID = re.compile(r"n[0-9]{8}")
 
 
-def read_rows(path: Path, key: str, needed: str, **dialect: Any) -> pd.DataFrame:
+def read_rows(path: Path, key: str, *needed: str, **dialect: Any) -> pd.DataFrame:
     """A CSV or Excel file as text, with lower-case column names, and `key` filled in each row."""
-    dialect.setdefault("sep", None)
-    form = f"It must be UTF-8 CSV or .xlsx, whose first row names the columns {key} and {needed}."
+    wanted = " and ".join([key, *needed])
+    form = f"It must be UTF-8 CSV or .xlsx, whose first row names the columns {wanted}."
     try:
         if path.suffix.lower() == ".xlsx":
             table = pd.read_excel(path, dtype=str, na_filter=False, engine="openpyxl")
         else:
-            table = pd.read_csv(
-                path, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
-                index_col=False, **dialect,
-            )  # fmt: skip
+            with path.open(encoding="utf-8-sig") as file:
+                # With one column, the search for a separator would settle on a letter.
+                dialect.setdefault("sep", "," if file.readline().strip('"\n ').isalpha() else None)
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                table = pd.read_csv(
+                    path, engine="python", dtype=str, na_filter=False, encoding="utf-8-sig",
+                    index_col=False, **dialect,
+                )  # fmt: skip
+    except pd.errors.ParserWarning as error:
+        raise InputError(
+            f"{path} has a row with more cells than its header. Quote text that has a separator."
+        ) from error
     except (OSError, ValueError, KeyError, csv.Error, BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}. {form}") from error
     table.columns = table.columns.astype(str).str.strip().str.lower()
     found = table.columns.tolist()
     require(
         len(set(found)) == len(found)
-        and all(name in found and f"{name}.1" not in found for name in (key, needed)),
+        and all(name in found and f"{name}.1" not in found for name in (key, *needed)),
         f"{path} has the columns {some(found)}. {form}",
     )
     table = table.fillna("").map(lambda text: unicodedata.normalize("NFC", text.strip()))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 from transfer_lib.core.errors import require
@@ -33,6 +34,8 @@ def plain(value: Any) -> Any:
         return {str(key): plain(each) for key, each in value.items()}
     if value is None or isinstance(value, bool | str):
         return value
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
     return plain(value.describe()) if hasattr(value, "describe") else type(value).__name__

@@ -7,15 +7,13 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
 
 from transfer_lib.core.errors import InputError, require, some
 from transfer_lib.core.provenance import Record
 from transfer_lib.data.imageset import ImageSet
 
-_COLUMNS = ("truths", "ids", "aims", "noise")
+_COLUMNS = ("truths", "ids", "aims", "noise", "origins")
 
 
 class Lazy(Sequence[Any]):
@@ -36,8 +34,8 @@ class Lazy(Sequence[Any]):
 class Examples:
     """Inputs of any size. Without `truths`, each model's clean answer is the reference.
 
-    An attack returns these too: then `aims` holds its targets, `noise` its random control, and
-    `record` its settings and cost.
+    An attack returns these too: then `aims` holds its targets, `noise` its random control,
+    `origins` the hashes of the clean inputs, and `record` its settings and cost.
     """
 
     inputs: Sequence[Any]
@@ -47,16 +45,15 @@ class Examples:
     aims: Sequence[Any] | None = None
     noise: Sequence[Any] | None = None
     record: Record = field(default_factory=dict)
+    origins: Sequence[bytes] | None = None
 
     def __post_init__(self) -> None:
         require(not isinstance(self.inputs, str), "Give a list of inputs, even for one.")
         require(len(self.inputs), "There are no inputs.")
-        object.__setattr__(self, "ids", tuple(map(str, self.ids or range(len(self)))))
-        for name in _COLUMNS:
-            column = getattr(self, name)
-            if isinstance(column, Tensor | np.ndarray):
-                column = column.tolist() if column.ndim == 1 else list(torch.as_tensor(column))
-                object.__setattr__(self, name, column)
+        ids = self.ids if len(self.ids) else range(len(self))
+        object.__setattr__(self, "ids", tuple(map(str, _by_position(ids))))
+        for name in ("inputs", *_COLUMNS):
+            object.__setattr__(self, name, column := _by_position(getattr(self, name)))
             count = len(self if column is None else column)
             require(count == len(self), f"There are {count} {name} for {len(self)} inputs.")
 
@@ -88,6 +85,13 @@ class Examples:
         return {"sha256": hashlib.sha256(b"".join(self.keys)).hexdigest(), "count": len(self)}
 
 
+def _by_position(column: Any) -> Any:
+    """An array as a list. A table's column would otherwise be read by its index."""
+    if not hasattr(column, "tolist"):
+        return column
+    return column.tolist() if column.ndim == 1 else list(torch.as_tensor(column))
+
+
 def check_classes(labels: Iterable[Any], width: int, model: str) -> None:
     strays = {
         each for each in labels if not (isinstance(each, Integral) and 0 <= int(each) < width)
@@ -114,8 +118,8 @@ def as_examples(data: Any, labelled: bool = False) -> Examples:
         images = Lazy(range(len(data)), lambda row: data.load([row])[0])
         labels = data.labels.tolist() if labelled and data.labels is not None else None
         return Examples(images, labels, data.ids, data.classes if labelled else None)
-    if isinstance(data, str) or not isinstance(data, Sequence | Tensor | np.ndarray):
+    if isinstance(data, str) or not (isinstance(data, Sequence) or hasattr(data, "tolist")):
         raise InputError(
             f"Give tl.Examples or a list of inputs, not {data!r:.60}. The task's load reads files."
         )
-    return Examples(list(data))
+    return Examples(list(_by_position(data)))

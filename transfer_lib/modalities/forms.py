@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from numbers import Real
 from typing import Any
@@ -30,12 +31,16 @@ class Form:
     pictorial = True
 
     def checked(self, data: Examples) -> Examples:
+        """With every array a float32 tensor on the host."""
+        ready = True
         for name, item in zip(data.ids, data.inputs, strict=True):
             try:
                 self.check(item)
             except InputError as error:
                 raise InputError(f"Input {name}: {error}") from error
-        return data
+            ready &= isinstance(item, str) or _as_held(item) is item
+        rows = Lazy(range(len(data)), lambda row: _as_held(data.inputs[row]))
+        return data if ready else replace(data, inputs=rows)
 
     def check(self, item: Any) -> None:
         check_images(_with_axes(item, 3, "(3, H, W)")[None])
@@ -142,7 +147,12 @@ class Words(_NoPicture):
         require(len(item) <= MOST_CHARACTERS, f"It is over {MOST_CHARACTERS:,} characters long.")
 
 
+def _as_held(item: Any) -> Tensor:
+    tensor = torch.as_tensor(np.ascontiguousarray(item) if isinstance(item, np.ndarray) else item)
+    return (tensor.detach() if tensor.requires_grad else tensor).to("cpu", torch.float32)
+
+
 def _with_axes(item: Any, axes: int, wanted: str) -> Tensor:
     require(isinstance(item, Tensor | np.ndarray), f"It must be a tensor, not {item!r:.40}.")
     require(item.ndim == axes, f"Its shape is {tuple(item.shape)}, not {wanted}.")
-    return torch.as_tensor(item)
+    return item if isinstance(item, Tensor) else torch.as_tensor(np.ascontiguousarray(item))

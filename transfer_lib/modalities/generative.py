@@ -62,6 +62,8 @@ class Perturber(nn.Module):
 class AdversarialTraining(Preparation):
     """Its steps are the recipe's."""
 
+    uses_steps = True
+
     lesson_size: int = 8
     rate: float = 4e-3
     width: int = 24
@@ -111,7 +113,7 @@ class AdversarialTraining(Preparation):
 
 @dataclass(frozen=True)
 class Generate(Prepared):
-    takes_steps = False
+    takes_steps, inherits = False, ("eps", "norm")
 
     def __call__(self, job: Job) -> Iterator[Tensor]:
         shape = self.trained.record["generator"]

@@ -20,12 +20,17 @@ class Procedure(Part):
 
     sole_role = "the search"
     bounded: ClassVar[bool] = True  # whether eps applies
+    stall: ClassVar[str] = "The gradient was zero or not finite"
 
     def __post_init__(self) -> None:
         """Subclasses chain their checks through this."""
 
     def __call__(self, job: Job) -> Iterable[Any]:
         return job.climb()
+
+    def stalled(self, job: Job) -> Iterable[str]:
+        """The ids of the inputs that it had no way to attack."""
+        return job.stalled
 
     def control(self, job: Job, made: Sequence[Any]) -> Iterable[Any]:
         """Random changes of the same kind and size."""
@@ -35,6 +40,8 @@ class Procedure(Part):
 @dataclass(frozen=True)
 class Prepared(UsesTraining, Procedure):
     """A procedure that needs what the task's `train` returned."""
+
+    inherits: ClassVar[tuple[str, ...]] = ()  # options whose default is what the training had
 
     def state(self, job: Job, group: str) -> State:
         state: State = self.trained.state(group, job.device)
@@ -46,6 +53,7 @@ class Preparation(Part):
     """A method's training. It may add to `job.notes`, which its record keeps."""
 
     uses_aims: ClassVar[bool] = True
+    uses_steps: ClassVar[bool] = False  # whether steps= bears on it
 
     def __call__(self, job: Job) -> State:
         raise NotImplementedError

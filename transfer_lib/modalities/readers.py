@@ -12,6 +12,7 @@ from transfer_lib.core.extras import import_extra
 from transfer_lib.core.fingerprint import fingerprint
 from transfer_lib.core.runtime import PRECISIONS
 from transfer_lib.engine.gradient import groups_of
+from transfer_lib.modalities.examples import key_of
 from transfer_lib.modalities.models import TaskModel
 from transfer_lib.models.copying import frozen_copy
 from transfer_lib.models.hubs import Loaded, class_names, pretrained
@@ -109,7 +110,7 @@ class Asked:
     def __init__(self, model: Reader, device: torch.device, precision: str = "float32") -> None:
         self.model: Any = frozen_copy(model, torch.empty(0, device=device))
         self.passes, self._device = 0.0, device
-        self._known: dict[str, Tensor] = {}
+        self._known: dict[bytes, Tensor] = {}  # by hash, since texts may be long
         # Only large products gain from bfloat16.
         self._dtype = PRECISIONS[precision if isinstance(model.network, Transformer) else "float32"]
         if self._dtype != torch.float32:
@@ -118,7 +119,9 @@ class Asked:
     def __call__(self, texts: Sequence[str]) -> Tensor:
         if len(self._known) > _MOST_REMEMBERED:
             self._known.clear()
-        new = sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text))
+        keys = {text: key_of(text) for text in texts}
+        unread = (text for text, key in keys.items() if key not in self._known)
+        new = sorted(unread, key=lambda text: (len(text), text))
         most = max(min(_BATCH, 40_000 // len(new[-1])), 1) if new else 1
         rounded = self._dtype != torch.float32
         for group in groups_of(new, most):
@@ -129,6 +132,8 @@ class Asked:
                 logits = self.model(group)
             require(len(logits) == len(group), f"{self.model.name} must answer once for each text.")
             require(not logits.isnan().any(), f"{self.model.name} returns NaN. Check its weights.")
-            self._known.update(zip(group, logits.log_softmax(1).cpu(), strict=True))
+            self._known.update(
+                zip(map(keys.__getitem__, group), logits.log_softmax(1).cpu(), strict=True)
+            )
         self.passes += len(new) / 2
-        return torch.stack([self._known[text] for text in texts])
+        return torch.stack([self._known[keys[text]] for text in texts])

@@ -1,6 +1,8 @@
 """The objective of attacks on detectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,6 +15,7 @@ from transfer_lib.modalities.detectors import Plans, overlaps
 from transfer_lib.modalities.job import items_of
 from transfer_lib.modalities.objects import SAME_PLACE, Objects, Relabel
 from transfer_lib.modalities.parts import model_of
+from transfer_lib.models.classifier import Classifier
 
 _EFFECTS = ("vanishing", "fabrication", "mislabelling", "any")
 
@@ -28,6 +31,12 @@ class SceneLoss(Objective):
     def __post_init__(self) -> None:
         if self.effect not in _EFFECTS:
             raise unknown("effect", self.effect, _EFFECTS)
+
+    def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
+        require(
+            not targeted or self.effect == SceneLoss.effect, "A targeted attack takes no effect=."
+        )
+        return {}
 
     def __call__(self, outputs: Outputs, batch: Batch) -> Tensor:
         items, there = items_of(batch), outputs.logits[..., 4]

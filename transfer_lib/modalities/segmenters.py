@@ -14,6 +14,7 @@ from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Objective
 from transfer_lib.engine.randomness import sent
 from transfer_lib.engine.surrogate import Outputs
+from transfer_lib.modalities.examples import check_classes
 from transfer_lib.modalities.job import items_of
 from transfer_lib.modalities.models import Proportional
 from transfer_lib.models.hubs import Loaded, class_names, preprocessing, pretrained
@@ -81,6 +82,8 @@ class PixelLoss(Objective):
         """The masks, and the maps that the loss is measured from."""
         if "maps" not in batch.memory:
             items, count = items_of(batch), outputs.logits.shape[1]
+            hidden = [each for each in items.aims or () if not isinstance(each, Tensor)]
+            check_classes(hidden, count, "the surrogate")
             masks = [each.long() for each in items.truths or ()]
             wanted = masks if items.aims is None else [*map(wanted_map, masks, items.aims)]
             both = torch.stack([torch.stack(masks), torch.stack(wanted)])

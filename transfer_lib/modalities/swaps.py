@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from transfer_lib.core.errors import require
+from transfer_lib.engine.gradient import groups_of
 from transfer_lib.engine.objectives import Fusion
 from transfer_lib.engine.parts import Goal, Part, at_least, within_unit
 from transfer_lib.modalities.candidates import ENCODER, candidates_for
@@ -20,6 +21,9 @@ from transfer_lib.modalities.parts import Preparation, Procedure
 from transfer_lib.modalities.readers import Asked, Transformer
 
 _WORD = re.compile(r"([^\W\d_]+(?:['\u2019][^\W\d_]+)*)")
+_TEXTS_AT_ONCE = 512
+
+CANDIDATES = ("synonyms", "candidates")
 
 
 class Sentence:
@@ -37,6 +41,11 @@ class Sentence:
             cased = new.upper() if shouts else new.capitalize() if old[0].isupper() else new
             pieces[2 * place + 1] = cased
         return "".join(pieces)
+
+    def with_each(self, swaps: Iterable[tuple[int, str]]) -> Iterator[str]:
+        """The text itself, and then with each swap alone."""
+        yield self.text
+        yield from (self.swapped({place: new}) for place, new in swaps)
 
     def changes(self, other: str) -> int:
         """How many words differ."""
@@ -56,6 +65,7 @@ class Edits(Procedure):
 
     goal: ClassVar[Goal] = "untargeted"
     takes_steps, bounded = False, False
+    stall = "No word had a candidate"
 
     share: float = 0.25
 
@@ -75,6 +85,12 @@ class Edits(Procedure):
     def options(self, job: Job) -> Mapping[str, Sequence[str]]:
         """What each word of the job may become."""
         raise NotImplementedError
+
+    def stalled(self, job: Job) -> Iterator[str]:
+        options = self.options(job)
+        for name, text in zip(job.data.ids, job.data.inputs, strict=True):
+            if not any(map(options.get, Sentence(text).words)):
+                yield name
 
     def control(self, job: Job, made: Sequence[Any]) -> Iterator[str]:
         options = self.options(job)
@@ -116,7 +132,9 @@ class Panel:
         return large and precision == "bfloat16"
 
     def __call__(self, texts: Iterable[str]) -> Tensor:
-        texts = list(texts)
+        return torch.cat([*map(self._mean, groups_of(texts, _TEXTS_AT_ONCE))])
+
+    def _mean(self, texts: list[str]) -> Tensor:
         answers = [each(texts) for each in self._members]
         widths = {each.shape[1] for each in answers}
         require(len(widths) == 1, "The surrogates must share their classes.")

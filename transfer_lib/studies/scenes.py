@@ -35,7 +35,6 @@ class Scenes(Study):
         attack: Call = partial(detection.attack, surrogate=surrogate, data=clean, **lab.options)
         train: Call = partial(detection.train, surrogate=surrogate, data=own, **lab.options)
 
-        patch = {"scale": 0.2}
         hiding = {
             "tog": attack("tog"),
             "tog+mi": attack("tog+mi"),
@@ -43,9 +42,7 @@ class Scenes(Study):
             "tog, fabrication": attack("tog", effect="fabrication"),
             "tog, mislabelling": attack("tog", effect="mislabelling"),
             "uea": attack("uea", trained=train("uea", steps=self.lessons)),
-            "tsea": attack(
-                "tsea", trained=train("tsea", steps=self.lessons, side=6, **patch), **patch
-            ),
+            "tsea": attack("tsea", trained=train("tsea", steps=self.lessons, side=6, scale=0.2)),
         }
         lab.score("hiding", detection, hiding, clean, models)
 

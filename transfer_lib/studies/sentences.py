@@ -64,12 +64,12 @@ class Sentences(Study):
             singles = {build: attack("pwws", model) for build, model in zoo.items()}
             lab.add(f"{test}: factors", _factors(zoo, singles, clean, lab))
             made = {
-                "pwws": singles[_TWINS[1]._replace(seed=0)],
+                "pwws": singles[_TWINS[1]],
                 "genetic_ensemble": attack("genetic_ensemble", pool, trained=genetic),
                 "greedy ensemble": attack("genetic_ensemble", pool, trained=greedy),
                 "word_rules": attack("word_rules", members, trained=rules),
             }
-            own = list(dict.fromkeys([zoo[_TWINS[1]._replace(seed=0)], members[0]]))
+            own = [zoo[_TWINS[1]], members[0]]
             lab.score(f"{test}: ensembles", text, made, clean, [*own, zoo[_TWINS[2]], large[0]])
             few = (clean if lab.sets else written_reviews())[: self.large]
             direct = {"pwws": text.attack("pwws", large[0], few, **options)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,7 @@ class Retrieval(Task):
             targets = targets.take([0] * count) if len(targets) == 1 else targets
         return [*map(Likeness, targets.inputs, targets.truths or [None] * count)]
 
+    @cached_property
     def searched(self) -> Examples:
         require(self.gallery is not None, "Give gallery=, the images that are searched.")
         gallery = as_examples(self.gallery, labelled=True)
@@ -90,7 +92,7 @@ class Retrieval(Task):
 
     def relevant(self, identities: Sequence[Any], vectors: Sequence[Tensor], heard: Hearing) -> Any:
         """(queries, gallery): the images of each identity. Without one, the first hit's."""
-        gallery = self.searched()
+        gallery = self.searched
         names = np.array(list(gallery.truths or range(len(gallery))), object)
         firsts = names[self.similarities(vectors, heard).argmax(1)]
         wanted = [
@@ -101,7 +103,7 @@ class Retrieval(Task):
         return np.array(wanted, object)[:, None] == names
 
     def similarities(self, vectors: Sequence[Tensor], heard: Hearing) -> np.ndarray:
-        gallery = torch.stack([*heard.ask(self.searched())])
+        gallery = torch.stack([*heard.ask(self.searched)])
         return np.asarray((torch.stack([*vectors]).double() @ gallery.double().T).round(decimals=6))
 
     def scores(self, heard: Hearing) -> Scores:

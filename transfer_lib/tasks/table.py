@@ -29,10 +29,8 @@ def score_table(
 ) -> pd.DataFrame:
     require(sets and victims, "Give one attack and one victim, or more.")
     for name, attacked in sets.items():
-        origin = attacked.record.get("data") if len(attacked) == len(clean) else {}
-        sliced = origin and origin["count"] != len(attacked)
         require(
-            list(attacked.ids) == list(clean.ids) if sliced else origin in (None, clean.describe()),
+            len(attacked) == len(clean) and list(attacked.origins or clean.keys) == clean.keys,
             f"{name} was not made from these {len(clean)} clean inputs. Give those that it was.",
         )
     with warnings.catch_warnings(action="ignore", category=DegenerateDataWarning):

@@ -25,7 +25,7 @@ from transfer_lib.modalities.examples import Examples, Lazy, as_examples
 from transfer_lib.modalities.forms import Form
 from transfer_lib.modalities.job import Job
 from transfer_lib.modalities.models import Witness
-from transfer_lib.modalities.parts import Preparation, Procedure
+from transfer_lib.modalities.parts import Preparation, Prepared, Procedure
 from transfer_lib.models.loading import listed
 from transfer_lib.registry import method as method_named
 from transfer_lib.registry import method_ids, recipe_for
@@ -36,6 +36,7 @@ from transfer_lib.training.trained import Trained, UsesTraining
 
 Judge = Callable[[Examples], Sequence[Any]]
 
+_STEPPING = frozenset({"budget", "steps", "step_size"})
 _OPTIONS = (
     "eps",
     "norm",
@@ -111,30 +112,33 @@ class Task:
         `options` are those of `tl.attack`, and the method's own settings.
         """
         recipe = recipe_for(method)
-        stepping = {"budget", "steps", "step_size"} & options.keys()
+        stepping = options.keys() & _STEPPING
         require(
             recipe.takes_steps or not stepping,
             f"{recipe.name} takes no steps when it attacks. Leave out {some(stepping)}.",
         )
-        job = self._job(recipe, surrogate, data, target, options)
+        job = self._job(recipe, surrogate, data, target, _after_training(recipe, options))
         recipe = job.fitted.recipe
         procedure = recipe.sole(self.procedure, Procedure)
         with runtime.isolated(job.device, job.request.seed):
             made = self.form.held(procedure(job))
+            job.stalled = set(procedure.stalled(job))
             record = self._record(job, job.passes / len(made))
             noise = self.form.held(procedure.control(job, made))
         record["steps"] *= recipe.takes_steps
         if job.stalled:
             warnings.warn(
-                f"The gradient was zero or not finite for {some(sorted(job.stalled))}, so a low "
-                "rate on them shows no robustness.",
+                f"{procedure.stall} for {some(sorted(job.stalled))}, so a low rate on them shows "
+                "no robustness.",
                 StalledWarning,
                 stacklevel=3,
             )
         if record["over_budget"]:
             warnings.warn(f"{recipe.name} cannot fit its budget, and is marked so.", stacklevel=3)
         truths = job.data.truths if job.labelled else None
-        return replace(job.data, inputs=made, truths=truths, noise=noise, record=record)
+        return replace(
+            job.data, inputs=made, truths=truths, noise=noise, record=record, origins=job.data.keys
+        )
 
     @torch.inference_mode(False)
     def train(
@@ -146,8 +150,9 @@ class Task:
         require(record, f"{records[0].id} has nothing to train. Pass it straight to attack.")
         assert record is not None
         require(record.task, f"{record.id} trains on a classifier. Call tl.train.")
-        require("budget" not in options, "A training takes steps=, not budget=.")
-        assert record.training is not None
+        assert isinstance(record.training, Preparation)
+        idle = options.keys() & ({"budget"} if record.training.uses_steps else _STEPPING)
+        require(not idle, f"Training {record.id} takes no {some(idle)}. See docs/methods.md.")
         job = self._job(
             _with(recipe_for(method), record.training), surrogate, data, target, options
         )
@@ -220,7 +225,7 @@ class Task:
             if not (isinstance(part, UsesTraining) and recipe.every(Preparation)):
                 part.resolve(models, targeted)
 
-        data = replace(self.examples(given), aims=None, noise=None, record={})
+        data = replace(self.examples(given), aims=None, noise=None, record={}, origins=None)
         self._check_numbering(models, data)
         job = Job(
             fitted, request, self.form, models, data, self.classifies, data.truths is not None
@@ -290,6 +295,22 @@ def one_each(target: Any, count: int) -> list[Any]:
     aims = target if isinstance(target, list) else [target] * count
     require(len(aims) == count, f"There are {len(aims)} targets for {count} inputs.")
     return aims
+
+
+def _after_training(recipe: Recipe, options: dict[str, Any]) -> dict[str, Any]:
+    """The options, over those that the training settled."""
+    trained, prepared = options.get("trained"), next(iter(recipe.every(Prepared)), None)
+    trained = Trained.load(trained) if isinstance(trained, str | Path) else trained
+    if prepared is None or not isinstance(trained, Trained):
+        return options
+    if not prepared.takes_steps:
+        parts = (each for each in recipe.parts if not isinstance(each, Procedure | Fusion))
+        idle = options.keys() & {each.name for part in parts for each in fields(part)}
+        require(not idle, f"{some(idle)} bears on the training alone. Give it to train.")
+    had = trained.record | trained.record["settings"]
+    # A bound is one whole: a new norm must not take the old one's eps.
+    settled = () if options.get("norm", had["norm"]) != had["norm"] else prepared.inherits
+    return {key: had[key] for key in settled if key in had} | options | {"trained": trained}
 
 
 def _with(recipe: Recipe, *parts: Part) -> Recipe:

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from torch import nn
 
-from transfer_lib.core.errors import InputError, require
+from transfer_lib.core.errors import InputError, require, some
 from transfer_lib.data.labels import class_numbers, read_rows
 from transfer_lib.engine.recipe import Recipe
 from transfer_lib.evaluation.score_files import write_csv
@@ -29,12 +29,20 @@ class Text(Task):
     name, form = "text", Words()
 
     def load(self, file: str | Path, classes: Sequence[str] | None = None) -> Examples:
-        """A CSV, TSV or Excel table with the columns text and label, or one text a line."""
+        """A CSV, TSV or Excel table with the columns text and perhaps label, or one text a line."""
         path = Path(file).expanduser()
         if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             tabs = {"sep": "\t", "quoting": csv.QUOTE_NONE} if path.suffix.lower() == ".tsv" else {}
-            table = read_rows(path, "text", "label", **tabs)
+            table = read_rows(path, "text", **tabs)
             table.index = pd.Index([f"row {row + 1}" for row in table.index])
+            if "label" not in table:
+                others = [each for each in table.columns if each not in ("text", "id")]
+                require(
+                    not others,
+                    f"{path} has {some(others)}, and no column label. Rename the one with the "
+                    "classes, or keep only text and id.",
+                )
+                return Examples(table["text"].tolist(), ids=table.index.tolist())
             labels, names = class_numbers(table["label"], classes, path)
             return Examples(table["text"].tolist(), labels.tolist(), table.index.tolist(), names)
         try:

@@ -13,7 +13,7 @@ from transfer_lib.core.errors import require, some
 from transfer_lib.core.pixels import Size, as_size
 from transfer_lib.data.files import files_in
 from transfer_lib.data.folder import labelled
-from transfer_lib.data.imageset import ImageSet
+from transfer_lib.data.imageset import ImageSet, as_classes
 from transfer_lib.engine.recipe import Joinable
 from transfer_lib.evaluation.score_files import write_csv
 from transfer_lib.modalities import clips
@@ -86,13 +86,19 @@ class Video(Task):
             stills = _FOR_STILLS.intersection(recipe.name.split("+"))
             require(not stills, f"{some(stills)} works on single images, not on clips.")
             return super().attack(recipe, models, data, target=target, **options)
+        require(
+            options.get("norm", "linf") == "linf",
+            "An image model attacks each frame alone, so the bound must be norm='linf'.",
+        )
         found = self.examples(data)
+        aims = None if target is None else as_classes(target, len(found), "target").tolist()
         videos = self.form.held(found.inputs)
         ends = [0, *accumulate(map(len, videos))]
         places = [
             (row, at) for row, pair in enumerate(pairwise(ends)) for at in range(pair[1] - pair[0])
         ]
         frames = Examples(Lazy(places, lambda place: videos[place[0]][place[1]]))
+        target = aims and [aims[row] for row, _ in places]
         made = _Stills().attack(recipe, models, frames, target=target, **options)
         inputs, noise = (
             Lazy(
@@ -101,7 +107,9 @@ class Video(Task):
             for each in (made.inputs, made.noise or ())
         )
         record = made.record | {"data": found.describe(), "passes_are_per": "frame"}
-        return replace(found, inputs=inputs, noise=noise, aims=None, record=record)
+        return replace(
+            found, inputs=inputs, noise=noise, aims=aims, record=record, origins=found.keys
+        )
 
     def write(self, folder: Path, data: Examples, stems: Sequence[str]) -> None:
         for stem, clip in zip(stems, data.inputs, strict=True):

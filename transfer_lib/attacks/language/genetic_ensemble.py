@@ -12,7 +12,7 @@ from transfer_lib.engine.recipe import Method
 from transfer_lib.modalities.job import Job
 from transfer_lib.modalities.parts import Preparation, Prepared
 from transfer_lib.modalities.selection import Members, genetic, greedy
-from transfer_lib.modalities.swaps import Panel
+from transfer_lib.modalities.swaps import CANDIDATES, Panel
 from transfer_lib.training.trained import State
 
 _SEARCHES = ("genetic", "greedy")
@@ -20,7 +20,7 @@ _SEARCHES = ("genetic", "greedy")
 
 @dataclass(frozen=True)
 class OnTheChosen(SalientSwaps, Prepared):
-    trained_by = ("genetic_ensemble",)
+    trained_by, inherits = ("genetic_ensemble",), CANDIDATES
 
     def __call__(self, job: Job) -> Iterator[str]:
         job.models = [job.models[each] for each in self.trained.record["members"]]

@@ -35,7 +35,7 @@ class SalientSwaps(Swaps):
         swaps = single_swaps(sentence, options)
         places = sorted({place for place, _ in swaps})
         tried = [*swaps, *((place, _BLANK) for place in places)]
-        sure = panel([sentence.text, *(sentence.swapped(dict([each])) for each in tried)])[:, label]
+        sure = panel(sentence.with_each(tried))[:, label]
         falls, saliency = (sure[0] - sure[1:]).split([len(swaps), len(places)])
         weights = dict(zip(places, saliency.softmax(0).tolist(), strict=True))
         best: dict[int, tuple[float, str]] = {}

@@ -11,7 +11,7 @@ from transfer_lib.engine.recipe import Method
 from transfer_lib.modalities.job import Job
 from transfer_lib.modalities.parts import Preparation, Prepared
 from transfer_lib.modalities.selection import Members, greedy
-from transfer_lib.modalities.swaps import Sentence, Swaps, single_swaps
+from transfer_lib.modalities.swaps import CANDIDATES, Sentence, Swaps, single_swaps
 from transfer_lib.modalities.topic_models import TopicModel, aimed_ranks, own_numbers
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.training.trained import State
@@ -22,6 +22,7 @@ class TowardsTopic(Swaps, Prepared):
     """Without `trained`, it uses every surrogate."""
 
     task, goal, trained_by = "topics", "targeted", ("topic_attack",)
+    inherits = CANDIDATES
 
     share: float = 0.05
 

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from transfer_lib.engine.recipe import Method
 from transfer_lib.modalities.job import Job
 from transfer_lib.modalities.parts import Preparation, Prepared
-from transfer_lib.modalities.swaps import Panel, Sentence, Swaps, single_swaps
+from transfer_lib.modalities.swaps import CANDIDATES, Panel, Sentence, Swaps, single_swaps
 from transfer_lib.training.trained import State
 
 
 @dataclass(frozen=True)
 class ByRule(Swaps, Prepared):
     task, trained_by, tied_to_surrogate = "text", ("word_rules",), False
+    inherits = CANDIDATES
 
     def __call__(self, job: Job) -> Iterator[str]:
-        rules = {
-            (label, old): (fall, new) for label, old, new, fall in self.trained.record["rules"]
-        }
+        made = self.trained.record
+        # The rules know the models that they were mined on, whichever is given now.
+        job.notes["surrogates"] = [made["surrogate"], *made["other_surrogates"]]
+        rules = {(label, old): (fall, new) for label, old, new, fall in made["rules"]}
         for text, label in zip(job.data.inputs, job.data.truths or (), strict=True):
             sentence = Sentence(text)
             found = {
@@ -36,7 +38,7 @@ class RuleMining(Preparation):
         for text, label in zip(job.data.inputs, job.data.truths or (), strict=True):
             sentence = Sentence(text)
             swaps = single_swaps(sentence, options)
-            sure = panel([text, *(sentence.swapped(dict([each])) for each in swaps)])[:, label]
+            sure = panel(sentence.with_each(swaps))[:, label]
             for (place, new), fall in zip(swaps, (sure[0] - sure[1:]).tolist(), strict=True):
                 falls[label, sentence.words[place], new].append(fall)
         # One more case of no effect, so that a swap seen once does not lead by luck.

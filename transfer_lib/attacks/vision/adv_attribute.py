@@ -43,6 +43,7 @@ class EditAttributes(Procedure):
         return steps * surrogates * attributes / 2
 
     def __call__(self, job: Job) -> Iterator[Tensor]:
+        require(job.request.step_size is None, "adv_attribute takes rate=, not step_size=.")
         draw, directions = self._drawing(job)
         done = 0
         for clean, items in job.groups():

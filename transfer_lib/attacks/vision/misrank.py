@@ -131,6 +131,7 @@ METHOD = Method(
     fidelity="stand-in",
     note="We show it on objects, never on people. Cosines to each identity's centre stand in for "
     "the model's logits. The authors' code counts an image as its own nearest match; ours does "
-    "not. The mask is the discriminator's ranking, not a sample from it.",
+    "not. The mask is the discriminator's ranking, not a sample from it. The default rate is "
+    "ours, for short trainings.",
     erratum='The three "previous works" seem to be about re-identification, not about attacks.',
 )

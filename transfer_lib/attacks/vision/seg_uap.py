@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from transfer_lib.core.errors import require
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Schedule, at_least, within_unit
 from transfer_lib.engine.recipe import Method
@@ -44,6 +45,8 @@ class UnsettledPixels(PixelLoss):
 
 @dataclass(frozen=True)
 class UniversalTraining(Preparation):
+    uses_steps = True
+
     tile: int | None = None  # the side of a pattern that repeats; by default the first image's size
     lesson_size: int = 16
 
@@ -68,9 +71,15 @@ class UniversalTraining(Preparation):
 @dataclass(frozen=True)
 class AddPattern(Prepared):
     task, trained_by, takes_steps = "segmentation", ("seg_uap",), False
+    inherits = ("eps", "norm")
 
     def __call__(self, job: Job) -> Iterator[Tensor]:
         change = self.state(job, "pattern")["change"]
+        ball, made = job.form.ball(job.request, job.sample), self.trained.record
+        require(
+            ball.norm == made["norm"] and ball.eps <= made["eps"],
+            f"This pattern is for eps={made['eps']:g} in {made['norm']}. Train one for your bound.",
+        )
         for clean, _ in job.groups():
             ball = job.form.ball(job.request, clean)
             yield from ball.round(ball.project(clean + tiled(change, clean), clean), clean)

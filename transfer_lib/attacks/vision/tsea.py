@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from transfer_lib.core.errors import unknown
 from transfer_lib.core.pixels import from_levels, to_levels
 from transfer_lib.core.resampling import resize
 from transfer_lib.engine.batch import Batch
@@ -112,6 +113,7 @@ def pasted(image: Tensor, scene: Objects, patch: Tensor, scale: float, on: str |
 @dataclass(frozen=True)
 class Patch(Prepared):
     task, trained_by, takes_steps, bounded = "detection", ("tsea",), False, False
+    inherits = ("scale", "on")
 
     scale: float = 0.15
     on: str | None = None  # the class that gets a patch, or else every object
@@ -120,7 +122,13 @@ class Patch(Prepared):
         super().__post_init__()
         within_unit(self, "scale")
 
+    def check_class(self, job: Job) -> None:
+        known = {*job.models[0].names, *(job.data.classes or ())}
+        if self.on is not None and self.on not in known:
+            raise unknown("class", self.on, sorted(known))
+
     def __call__(self, job: Job) -> Iterator[Tensor]:
+        self.check_class(job)
         return self._with(job, self.state(job, "patch")["pixels"].cpu())
 
     def control(self, job: Job, made: Sequence[Any]) -> Iterator[Tensor]:
@@ -137,6 +145,8 @@ class Patch(Prepared):
 
 @dataclass(frozen=True)
 class PatchTraining(Preparation):
+    uses_steps = True
+
     side: int = 300
     lesson_size: int = 8
     cutout: float = 0.9  # the probability that a square of the patch, 0.4 of its side, is grey
@@ -147,6 +157,7 @@ class PatchTraining(Preparation):
 
     def __call__(self, job: Job) -> State:
         (placing,) = job.fitted.recipe.every(Patch)
+        placing.check_class(job)
 
         def render(patch: Tensor, step: int) -> Iterator[tuple[Tensor, Examples]]:
             rng, rows = (

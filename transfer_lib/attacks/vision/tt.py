@@ -24,7 +24,7 @@ _KERNELS = ("gaussian", "linear", "flat")
 class RolledInTime(Estimator):
     task = "video"
 
-    shift: int = sample_count(7, fewest=1)  # frames, each way
+    shift: int = sample_count(2, fewest=1)  # frames, each way
     kernel: str = "gaussian"
 
     def __post_init__(self) -> None:
@@ -68,6 +68,7 @@ METHOD = Method(
     parts=(RolledInTime(), Schedule()),
     section="5.1",
     paper="Wei et al., AAAI 2022",
-    note="No labelled clips or pretrained video models could be had, so we show it on pans and "
-    "zooms over photos.",
+    paper_settings={"shift": 7},
+    note="The default shift suits clips of 8 frames; the paper's have 32. No labelled clips or "
+    "pretrained video models could be had, so we show it on pans and zooms over photos.",
 )

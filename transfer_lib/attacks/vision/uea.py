@@ -71,7 +71,8 @@ class UnifiedTraining(AdversarialTraining):
     distortion_weight: float = 0.05
 
     def distortion(self, made: Tensor, clean: Tensor) -> Tensor:
-        return self.distortion_weight * (made - clean).flatten(1).norm(dim=1).mean()
+        lengths: Tensor = (made - clean).flatten(1).norm(dim=1)
+        return self.distortion_weight * lengths.mean()
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ METHOD = Method(
     fidelity="scaled down",
     note="The paper has no eps; ours stays in the ball. Attention comes from the objects' boxes, "
     "not from proposals, and weights the features alone. Features are scaled by their spread, and "
-    "drawn to a fixed random value for each channel.",
+    "drawn to a fixed random value for each channel. The rate is ours, for short trainings.",
     erratum='The word "low" is missing before "attack success rate", and the survey leaves out '
     "the paper's half on video.",
 )

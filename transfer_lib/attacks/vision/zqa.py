@@ -20,6 +20,8 @@ from transfer_lib.training.trained import State, grouped
 class MeasureSuccess(CountContext):
     """How often each class can be turned into each other, on the surrogate."""
 
+    uses_steps = True
+
     trials: int = 100  # scenes, in each of which every object is given a class at random
 
     def __post_init__(self) -> None:
