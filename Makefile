@@ -32,7 +32,7 @@ lab: $(INSTALLED)
 	$(RUN) jupyter lab notebooks
 
 benchmarks: $(INSTALLED)
-	for name in speed methods generators overhead agreement precision memory commands; do $(RUN) python -m benchmarks.$$name || exit; done
+	for name in speed methods tasks generators overhead agreement precision memory commands; do $(RUN) python -m benchmarks.$$name || exit; done
 
 # torchattacks pins a version of requests that Jupyter rejects, and never needs it here.
 $(INSTALLED): pyproject.toml constraints.txt

@@ -5,6 +5,7 @@ import json
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from typing import Any
 
 import torch
@@ -156,8 +157,8 @@ def hides_no_cost(job: Case) -> None:
     for model in job.models:
         model.register_forward_pre_hook(lambda _, inputs: forwards.append(len(inputs[0])))
     passes = record_of(job.run())["passes"]
-    # Pairs of images are the probes that tuning makes of each copy.
-    seen = sum(count for count in forwards if count > 2) / len(job.images)
+    # The first pairs of images are the probes that tuning makes of each copy.
+    seen = sum(dropwhile(lambda count: count <= 2, forwards)) / len(job.images)
     _expect(
         seen / 2 <= passes <= 1.5 * seen,  # from no backward pass, to two
         f"The surrogate saw each image {seen:g} times, but {passes:g} passes were counted. "

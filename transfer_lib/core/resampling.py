@@ -48,3 +48,24 @@ def sampled(textures: Tensor, u: Tensor, v: Tensor) -> Tensor:
         at(row, x.floor()).lerp(at(row, x.ceil()), x.frac()) for row in (y.floor(), y.ceil())
     )
     return upper.lerp(lower, y.frac())
+
+
+def warped(images: Tensor, grid: Tensor) -> Tensor:
+    """Read images at `grid`, (N, H, W, 2), whose x and y run from -1 to 1. Outside is black."""
+    if images.device.type == "cpu":
+        return F.grid_sample(images, grid, align_corners=False)
+    return warped_by_gathers(images, grid)
+
+
+def warped_by_gathers(images: Tensor, grid: Tensor) -> Tensor:
+    u, v = (
+        0.5 + grid[..., axis].flatten(1)[:, None] * side / (2 * side + 4)
+        for axis, side in enumerate((images.shape[3], images.shape[2]))
+    )
+    return sampled(F.pad(images, (1, 1, 1, 1)), u, v).unflatten(2, grid.shape[1:3])
+
+
+def pixel_centres(images: Tensor) -> Tensor:
+    """The grid, (H, W, 2), at which `warped` changes nothing."""
+    y, x = ((2 * torch.arange(n, device=images.device) + 1) / n - 1 for n in images.shape[2:])
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)

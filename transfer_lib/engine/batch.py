@@ -10,6 +10,7 @@ from torch import Tensor
 from transfer_lib.engine.constraints import Constraint
 from transfer_lib.engine.randomness import Draws
 from transfer_lib.engine.surrogate import Surrogate
+from transfer_lib.models.classifier import Classifier
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Batch:
     memory: dict[str, Any] = field(default_factory=dict)
     queries: list[int] = field(default_factory=list)  # to a victim, for each image
     adversarial: Tensor = field(init=False)
+    scores: Tensor = field(init=False)  # each image's objective, where the last gradient was taken
     _draws: dict[str, Draws] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -54,6 +56,9 @@ class Batch:
     def copies_per_pass(self) -> int:
         """How many copies of these images fit in one forward pass."""
         return max(self.batch_size // len(self.clean), 1)
+
+    def surrogate_of(self, model: Classifier) -> Surrogate:
+        return next(each for each in self.surrogates if each.model is model)
 
     def interest_logit(self, logits: Tensor) -> Tensor:
         """`logits` may hold several copies of the batch, one after another."""

@@ -55,7 +55,7 @@ def fit(
         steps = schedule.steps if schedule.fixed else _most_steps(recipe, surrogates, budget)
         # More steps of eps / steps would only retrace the same short path more finely.
         least_step = max(least_step, 1 / max(schedule.steps, 1))
-    return Fitted(recipe, int(steps), max(least_step, 1 / steps) if steps else 0.0)
+    return Fitted(recipe, int(steps), max(least_step, 1 / steps**schedule.power) if steps else 0.0)
 
 
 def _with_fewer_samples(

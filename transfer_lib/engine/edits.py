@@ -26,7 +26,8 @@ def edited(edits: Sequence[Edit], batch: Batch) -> Iterator[None]:
             for number, surrogate in enumerate(batch.surrogates, 1):
                 model = surrogate.model
                 key = (type(edit).__name__, f"surrogate {number}, {model.name}")
-                idle.add(key)
+                if not edit.optional:
+                    idle.add(key)
                 wrap = edit.wrapper(model, batch)
                 for name in edit.layers(model):
                     layer = model.network.get_submodule(name)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.objectives import CrossEntropy, Fusion
-from transfer_lib.engine.parts import Fuse, Objective, View
+from transfer_lib.engine.parts import Fuse, Gradient, Objective, View
 from transfer_lib.engine.recipe import Recipe
 from transfer_lib.engine.surrogate import Outputs, Surrogate
 
@@ -27,7 +27,17 @@ def groups_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield group
 
 
-def fused_copies(recipe: Recipe) -> int:
+def through(gradient: Gradient, seen: Tensor, source: Tensor) -> Tensor:
+    """The objective's gradient for `source`, from which an estimator has made the images `seen`."""
+    return torch.autograd.grad(seen, source, gradient(seen), materialize_grads=True)[0]
+
+
+def images_per_batch(recipe: Recipe, batch_size: int) -> int:
+    alone = any(part.learns_weights for part in recipe.parts)
+    return 1 if alone else max(batch_size // _fused_copies(recipe), 1)
+
+
+def _fused_copies(recipe: Recipe) -> int:
     """How many copies of an image must share one forward pass."""
     return math.prod(view.copies for view in recipe.every(View) if view.fuses_logits)
 
@@ -41,7 +51,7 @@ class RecipeGradient:
         self._objective = objective_of(recipe)
         self._fusion = recipe.sole(Fusion())
         self._layers = {each: self._objective.layers(each.model) for each in batch.surrogates}
-        self._fused = fused_copies(recipe)
+        self._fused = _fused_copies(recipe)
         # Each entry has one loss: it is one copy, or all those whose logits are averaged.
         bundles: dict[tuple[int, ...], list[tuple[int, ...]]] = {}
         for copy in product(*(range(view.copies) for view in self._views)):
@@ -61,6 +71,7 @@ class RecipeGradient:
         points = [points] if isinstance(points, Tensor) else points
         jobs = ((point, bundle) for point in points for bundle in self._bundles)
         total, count = torch.zeros_like(batch.clean), 0
+        scores = batch.clean.new_zeros(())
         for group in groups_of(jobs, max(batch.copies_per_pass // self._fused, 1)):
             leaves = [point.detach().requires_grad_() for point, _ in group]
             seen = [
@@ -70,9 +81,11 @@ class RecipeGradient:
             ]
             score = self._score(seen, surrogates, objective, fusion or self._fusion)
             if score.requires_grad:
-                for gradient in torch.autograd.grad(score, leaves, materialize_grads=True):
+                for gradient in torch.autograd.grad(score.sum(), leaves, materialize_grads=True):
                     total += gradient
+            scores = scores + score.detach().view(len(group), -1).sum(0)
             count += len(group)
+        batch.scores = scores / count
         return total.div_(count).nan_to_num_(0, 0, 0)
 
     def _view(self, images: Tensor, copy: tuple[int, ...]) -> Tensor:
@@ -87,7 +100,7 @@ class RecipeGradient:
         stand_in: Objective | None,
         fusion: Fuse,
     ) -> Tensor:
-        """A sum over images, so that no image's gradient depends on the others."""
+        """A number for each bundle and image, so that no image's gradient depends on the others."""
         batch, objective = self._batch, stand_in or self._objective
         images = seen[0] if len(seen) == 1 else torch.cat(seen)
         members = []
@@ -95,7 +108,7 @@ class RecipeGradient:
             layers = stand_in.layers(each.model) if stand_in else self._layers[each]
             members.append(objective.derive(each(images, layers, objective.uses_logits), batch))
         by_bundle = zip(*map(self._split, members), strict=True)
-        return torch.cat([fusion(outputs, objective, batch) for outputs in by_bundle]).sum()
+        return torch.cat([fusion(outputs, objective, batch) for outputs in by_bundle])
 
     def _split(self, outputs: Outputs) -> list[Outputs]:
         count, fused = len(self._batch.clean), self._fused

@@ -9,7 +9,7 @@ from transfer_lib.core.pixels import PER_IMAGE
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.edits import edited
 from transfer_lib.engine.gradient import RecipeGradient, objective_of
-from transfer_lib.engine.parts import Edit, Estimator, Gradient, Probe, Start, Step, Update
+from transfer_lib.engine.parts import Edit, Estimator, Gradient, Probe, Start, Step, Update, View
 from transfer_lib.engine.recipe import Recipe
 
 
@@ -27,12 +27,13 @@ def climb(
     clean, constraint = batch.clean, batch.constraint
     estimate, step = recipe.sole(Estimator()), recipe.sole(Step())
     updates = sorted(recipe.every(Update), key=lambda update: update.order)
+    edits = recipe.every(Edit)
     gradient = gradient or RecipeGradient(recipe, batch)
     stalled = torch.zeros(len(clean), dtype=torch.bool, device=clean.device)
 
-    with edited(recipe.every(Edit), batch):
-        estimate.prepare(batch)
-        objective_of(recipe).prepare(batch)
+    with edited(edits, batch):
+        for part in (estimate, *edits, *recipe.every(View), objective_of(recipe)):
+            part.prepare(batch)
         start = recipe.sole(Start())
         batch.adversarial = start(batch).detach()
         if not (start.may_leave_ball and batch.steps):

@@ -43,6 +43,7 @@ class Part:
     sole_role: ClassVar[str | None] = None
     goal: ClassVar[Goal] = "any"
     swaps_weights: ClassVar[bool] = False
+    learns_weights: ClassVar[bool] = False  # then each image is attacked alone, on an untuned copy
     task: ClassVar[str] = ""  # set where the part needs another task's models than classifiers
     takes_steps: ClassVar[bool] = True  # False where it stands in for the loop
 
@@ -60,11 +61,12 @@ class Part:
 
 @dataclass(frozen=True)
 class Schedule(Part):
-    """The published step count. A step is eps / steps long, or `least_step` * eps if longer."""
+    """The published step count. A step is eps / steps ** power, or `least_step` * eps if longer."""
 
     steps: int = 10
     least_step: float = 0.0
     fixed: bool = False
+    power: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,9 @@ class View(Part):
     def copies(self) -> int:
         return 1
 
+    def prepare(self, batch: Batch) -> None:
+        """Work done once per batch, after the edits'."""
+
     def check_company(self, parts: Sequence[Part]) -> None:
         if self.fuses_logits:
             refuse_fixed_features(parts, f"{type(self).__name__} averages unlike views")
@@ -101,8 +106,14 @@ class View(Part):
 class Edit(Part):
     """A change inside the surrogate, to the output of some layers or the gradient through them."""
 
+    optional: ClassVar[bool] = False  # whether a model with none of its layers will do
+    survives_folding: ClassVar[bool] = False  # whether a norm may be folded into a layer it edits
+
     def layers(self, model: Classifier) -> Sequence[str]:
         raise NotImplementedError
+
+    def prepare(self, batch: Batch) -> None:
+        """Work done once per batch, with the edits in place."""
 
     def rewrite(self, model: Classifier, batch: Batch) -> Rewrite:
         """The function that each of those layers' outputs goes through."""

@@ -20,7 +20,7 @@ from transfer_lib.data.imageset import Classes, ImageSet, as_classes
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.budget import Fitted, fit
 from transfer_lib.engine.constraints import Constraint, constraint_for
-from transfer_lib.engine.gradient import fused_copies, objective_of
+from transfer_lib.engine.gradient import images_per_batch, objective_of
 from transfer_lib.engine.loop import climb
 from transfer_lib.engine.objectives import Fusion
 from transfer_lib.engine.parts import Edit
@@ -31,7 +31,7 @@ from transfer_lib.models.anatomy import check_layers
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.label_space import check_labels_on_sample, check_targets, check_width
 from transfer_lib.models.prediction import predict
-from transfer_lib.models.tuning import tune
+from transfer_lib.models.tuning import tune, untuned
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Request:
             queries: list[int] = []
             output_hash = hashlib.sha256()
             with progress(recipe.name, len(data) * fitted.steps, "step") as bar:
-                for rows, clean in data.batches(max(batch_size // fused_copies(recipe), 1)):
+                for rows, clean in data.batches(images_per_batch(recipe, batch_size)):
                     _check_reachable(constraint, clean)
                     batch = Batch(
                         clean=clean.to(device),
@@ -207,17 +207,23 @@ def prepare_surrogate(
     recipe: Recipe, model: Classifier, sample: Tensor, precision: str
 ) -> Surrogate:
     """A tuned copy of the model in which every layer that the recipe touches is intact."""
+    if any(part.learns_weights for part in recipe.parts):
+        return Surrogate(untuned(model, sample, precision))
     alone = any(part.swaps_weights for part in recipe.parts)
     return Surrogate(tune(model, sample, precision, _touched_layers(recipe, model), alone))
 
 
 def _touched_layers(recipe: Recipe, model: Classifier) -> set[str]:
     layers = set(objective_of(recipe).layers(model))
+    check_layers(model, sorted(layers))
     for edit in recipe.every(Edit):
         edited = edit.layers(model)
-        require(edited, f"{type(edit).__name__} matches no layer of {model.name}. Name some.")
-        layers.update(edited)
-    check_layers(model, sorted(layers))
+        require(
+            edited or edit.optional,
+            f"{type(edit).__name__} matches no layer of {model.name}. Name some.",
+        )
+        check_layers(model, edited)
+        layers.update(() if edit.survives_folding else edited)
     return layers
 
 

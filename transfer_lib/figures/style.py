@@ -26,9 +26,12 @@ FAMILIES = {
     "generator (4.1)": "#56B4E9",
     "conditional generator (4.2)": "#B8A800",
     "across tasks (5.3)": "#7B3294",
+    "open problem (6)": "#999933",
+    "past the survey": "#8C510A",
+    "our recipe": "#000000",
     "composition": "#D55E00",
 }
-_SECTIONS = ("2.3", "3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2", "5.3")
+_SECTIONS = ("2.3", "3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2", "5.3", "6", "later", "ours")
 _FAMILY_OF_SECTION = dict(zip(_SECTIONS, FAMILIES, strict=False))
 
 # For lines that are not families. The first, a grey, is for a baseline.

@@ -36,7 +36,8 @@ def dots(findings: Findings, part: str, measure: str, label: str = "") -> Figure
         axes.grid(axis="x", color="#EEEEEE")
     panels[0].set(ylim=(len(attacks) - 0.5, -0.6), yticks=range(len(attacks)), yticklabels=attacks)
     if rows[["clean", "attacked"]].to_numpy().max() <= 1:
-        panels[0].set_xlim(-0.05, 1.05)
+        panels[0].set(xlim=(-0.05, 1.05), xticks=[0, 0.25, 0.5, 0.75, 1])
+        panels[0].xaxis.set_major_formatter("{x:g}")
     figure.supxlabel(f"{label or measure} (bars are 95% intervals)", size=10)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure

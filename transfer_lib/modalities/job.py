@@ -16,7 +16,7 @@ from transfer_lib.core.provenance import Record
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.budget import Fitted
 from transfer_lib.engine.constraints import Constraint, LInfinity
-from transfer_lib.engine.gradient import RecipeGradient, fused_copies
+from transfer_lib.engine.gradient import RecipeGradient, images_per_batch
 from transfer_lib.engine.loop import climb
 from transfer_lib.engine.randomness import Draws
 from transfer_lib.engine.request import Request, prepare_surrogate
@@ -108,7 +108,7 @@ class Job:
     def groups(self, rows: Iterable[int] | None = None) -> Iterator[tuple[Tensor, Examples]]:
         """Batches of one shape, on the device."""
         data = self.data if rows is None else self.data.take(rows)
-        most = max(self.batch_size // fused_copies(self.fitted.recipe), 1)
+        most = images_per_batch(self.fitted.recipe, self.batch_size)
         for chosen, inputs in self.form.batches(data.inputs, most):
             yield inputs.to(self.device), data.take(chosen)
 

@@ -18,6 +18,9 @@ _SECTIONS = {
     "5.1": "Other vision tasks",
     "5.2": "Language and speech",
     "5.3": "Across tasks",
+    "6": "Open problems",
+    "later": "Strong methods that the survey lacks",
+    "ours": "Our recipe",
 }
 _OPENING = """\
 # Methods
@@ -30,7 +33,8 @@ other settings, "In its paper" says so, and the `paper` profile runs it that way
 def methods_page() -> str:
     blocks = [_OPENING]
     for section, group in groupby(methods(), lambda method: method.section):
-        blocks += [f"## {_SECTIONS[section]} (section {section})", *map(_entry, group)]
+        number = f" (section {section})" * section[0].isdigit()
+        blocks += [f"## {_SECTIONS[section]}{number}", *map(_entry, group)]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -1,6 +1,7 @@
 """A victim's score, with a 95% interval whose unit is the input."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,9 +62,11 @@ def resampled(count: int, statistic: Callable[[np.ndarray], float]) -> Score:
     value = statistic(rows)
     if count < 2 or np.isnan(value):
         return Score(value, np.nan, np.nan, count)
+    once = cache(lambda drawn: statistic(np.array(drawn)))  # a few inputs have few resamples
     draws = stats.bootstrap(
-        (rows,), statistic, n_resamples=_RESAMPLES, vectorized=False, method="percentile", rng=0
-    ).bootstrap_distribution
+        (rows,), lambda drawn: once(tuple(sorted(drawn))), n_resamples=_RESAMPLES, vectorized=False,
+        method="percentile", rng=0,
+    ).bootstrap_distribution  # fmt: skip
     low, high = np.nanquantile(draws, [0.025, 0.975])
     return Score(value, min(float(low), value), max(float(high), value), count)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
-import torch
+from scipy.spatial import KDTree
 
 from transfer_lib.core.errors import InputError, require
-from transfer_lib.modalities.clouds import CloudClassifier, chamfer, read_clouds
+from transfer_lib.modalities.clouds import CloudClassifier, read_clouds
 from transfer_lib.modalities.examples import Examples
 from transfer_lib.modalities.forms import Points
 from transfer_lib.modalities.models import open_model
@@ -33,15 +33,18 @@ class Clouds(Task):
 
     def scores(self, heard: Hearing) -> Scores:
         pairs = zip(heard.inputs, heard.data.inputs, strict=True)
-        apart = [
-            float(chamfer(*(torch.as_tensor(each).float() for each in pair))) for pair in pairs
-        ]
+        apart = [_one_way(made, clean) + _one_way(clean, made) for made, clean in pairs]
         return super().scores(heard) | {"Chamfer distance": average(apart)}
 
     def write(self, folder: Path, data: Examples, stems: Sequence[str]) -> None:
         require(len({len(each) for each in data.inputs}) == 1, "One array needs equal clouds.")
         labels: Any = {} if data.truths is None else {"labels": np.array(data.truths)}
         np.savez(folder / "points.npz", points=np.stack(data.inputs), names=data.ids, **labels)
+
+
+def _one_way(start: Any, end: Any) -> float:
+    """By a tree, since a matrix of all distances grows with the square of the points."""
+    return float(np.square(KDTree(np.asarray(end)).query(np.asarray(start))[0]).mean())
 
 
 def _no_hub(source: str) -> NoReturn:

@@ -11,7 +11,6 @@ from torch import Tensor
 from transfer_lib.core.errors import require
 from transfer_lib.core.progress import progress
 from transfer_lib.core.provenance import Record
-from transfer_lib.core.runtime import PRECISIONS
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.constraints import LInfinity, constraint_for
@@ -21,7 +20,7 @@ from transfer_lib.engine.recipe import Recipe
 from transfer_lib.engine.surrogate import Surrogate
 from transfer_lib.models.anatomy import check_layers
 from transfer_lib.models.classifier import Classifier
-from transfer_lib.models.tuning import tune
+from transfer_lib.models.tuning import tune, untuned
 from transfer_lib.training.checkpoint import Checkpoint
 from transfer_lib.training.trained import State
 
@@ -67,9 +66,8 @@ class Session:
     def trainable(self) -> Surrogate:
         """A copy of the surrogate whose float32 weights take gradients."""
         sample = self.data.load([0]).to(self.device)
-        plain = tune(self.model, sample, "reference", alone=True)
-        plain.model.requires_grad_()
-        tuned = replace(plain, dtype=PRECISIONS[self.precision])
+        tuned = untuned(self.model, sample, self.precision)
+        tuned.model.requires_grad_()
         self.surrogates.append(Surrogate(tuned))
         return self.surrogates[-1]
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.gradient import groups_of
 from transfer_lib.engine.parts import Objective
-from transfer_lib.engine.surrogate import Surrogate
+from transfer_lib.engine.surrogate import Outputs, Surrogate
 from transfer_lib.models.anatomy import Layer, Layers, chosen_layers, feature_layer, stage_ends
 from transfer_lib.models.classifier import Classifier
 
@@ -49,6 +50,23 @@ class AtOneLayer(Objective):
             by_copy = gradient.reshape(len(group), len(batch.clean), -1)
             total = total + by_copy.sum(0, dtype=torch.float32)
         return total
+
+
+@dataclass(frozen=True)
+class ByImportance(AtOneLayer):
+    """Moves each feature in proportion to how much it supports the class of interest."""
+
+    def importance(self, surrogate: Surrogate, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def prepare(self, batch: Batch) -> None:
+        batch.memory["importance"] = {
+            each: F.normalize(self.importance(each, batch), eps=1e-30) for each in batch.surrogates
+        }
+
+    def __call__(self, outputs: Outputs, batch: Batch) -> Tensor:
+        importance: Tensor = batch.memory["importance"][outputs.surrogate]
+        return batch.sign * (importance * outputs.features[0].flatten(1)).sum(1)
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 
-import torch.nn.functional as F
 from torch import Tensor
 
-from transfer_lib.attacks.components._features import AtOneLayer
+from transfer_lib.attacks.components._features import ByImportance
 from transfer_lib.attacks.optimisers.mi import Momentum
 from transfer_lib.core.errors import require
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Schedule, at_least, sample_count
 from transfer_lib.engine.recipe import Method
-from transfer_lib.engine.surrogate import Outputs, Surrogate
+from transfer_lib.engine.surrogate import Surrogate
 
 
 @dataclass(frozen=True)
-class FeatureImportance(AtOneLayer):
+class FeatureImportance(ByImportance):
     masks: int = sample_count(30, fewest=2)
     drop_rate: float = 0.3
 
@@ -26,20 +25,10 @@ class FeatureImportance(AtOneLayer):
     def extra_passes(self, steps: int, copies: int, surrogates: int) -> float:
         return self.masks * surrogates
 
-    def prepare(self, batch: Batch) -> None:
-        batch.memory["importance"] = {
-            each: self._importance(each, batch) for each in batch.surrogates
-        }
-
-    def __call__(self, outputs: Outputs, batch: Batch) -> Tensor:
-        importance: Tensor = batch.memory["importance"][outputs.surrogate]
-        return batch.sign * (importance * outputs.features[0].flatten(1)).sum(1)
-
-    def _importance(self, surrogate: Surrogate, batch: Batch) -> Tensor:
+    def importance(self, surrogate: Surrogate, batch: Batch) -> Tensor:
         clean, draws = batch.clean, batch.draws("masks")
         masked = (clean * (draws.uniform_like(clean) >= self.drop_rate) for _ in range(self.masks))
-        total = self.summed_gradient(surrogate, masked, batch.interest_logit, batch)
-        return F.normalize(total, eps=1e-30)
+        return self.summed_gradient(surrogate, masked, batch.interest_logit, batch)
 
 
 METHOD = Method(

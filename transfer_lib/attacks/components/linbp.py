@@ -8,12 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from transfer_lib.core.errors import require, unknown
 from transfer_lib.core.pixels import PER_IMAGE
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Edit, Forward, Schedule
 from transfer_lib.engine.recipe import Method
-from transfer_lib.models.anatomy import relus, skip_blocks
+from transfer_lib.models.anatomy import late_layers, skip_blocks
 from transfer_lib.models.classifier import Classifier
 
 
@@ -22,25 +21,11 @@ class LinearBackward(Edit):
     from_layer: str | None = None  # the first block, or without residual blocks the first ReLU
 
     def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
-        return {"from_layer": [self._edited(model)[0] for model in models]}
-
-    def _edited(self, model: Classifier) -> list[str]:
-        blocks = [name for name, (family, _) in skip_blocks(model).items() if family == "resnet"]
-        names = blocks or relus(model)
-        require(relus(model), f"linbp needs ReLUs, and {model.name} has none. Use a ResNet or VGG.")
-        if self.from_layer is not None:
-            if self.from_layer not in names:
-                raise unknown(f"from_layer of {model.name}:", self.from_layer, names)
-            return names[names.index(self.from_layer) :]
-        if not blocks:
-            return names[-max(len(names) // 4, 1) :]
-        # The second block of the last stage but one: layer3.1 in a ResNet-50.
-        openers = [row for row, name in enumerate(blocks) if name.endswith(".0")] or [0]
-        return blocks[min(openers[-2:][0] + 1, len(blocks) - 1) :]
+        return {"from_layer": [late_layers(model, self.from_layer)[0] for model in models]}
 
     def _roles(self, model: Classifier) -> dict[str, str]:
         blocks, roles = skip_blocks(model), {}
-        for name in self._edited(model):
+        for name in late_layers(model, self.from_layer):
             if name not in blocks:
                 roles[name] = "linear"
                 continue

@@ -32,13 +32,17 @@ class PatchOut(View):
     def __call__(self, images: Tensor, copy: int, batch: Batch) -> Tensor:
         height, width = images.shape[2:]
         rows, columns = math.ceil(height / self.patch), math.ceil(width / self.patch)
-        count = max(round(self.kept * rows * columns), 1)
-        chosen = batch.draws("patches").each(
-            lambda rng: (rng.permutation(rows * columns) < count).tolist()
-        )
+        chosen = self.chosen(rows, columns, batch)
         grown = (rows * self.patch, columns * self.patch)
         mask = resize(chosen.view(-1, 1, rows, columns), grown, "nearest")[..., :height, :width]
         return torch.where(mask > 0, images, batch.clean)
+
+    def chosen(self, rows: int, columns: int, batch: Batch) -> Tensor:
+        """For each image and patch, 1 if the perturbation is applied there."""
+        count = max(round(self.kept * rows * columns), 1)
+        return batch.draws("patches").each(
+            lambda rng: (rng.permutation(rows * columns) < count).tolist()
+        )
 
 
 METHOD = Method(

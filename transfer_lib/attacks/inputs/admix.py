@@ -1,18 +1,14 @@
 """Admix: add a little of a photo from another class, and keep the label."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from transfer_lib.attacks.inputs._pools import as_pool, drawn_from
+from transfer_lib.attacks.inputs._pools import as_pool, strangers
 from transfer_lib.attacks.inputs.sim import ScaledCopies
 from transfer_lib.attacks.optimisers.mi import Momentum
-from transfer_lib.core.errors import require
-from transfer_lib.data.imageset import ImageSet, as_image_set
-from transfer_lib.data.quick import quick_photos
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Schedule, View, at_least, sample_count
 from transfer_lib.engine.recipe import Method
@@ -36,26 +32,9 @@ class Admixture(View):
         # Every scaled copy of one admixture has the same partner.
         key, (drawn_for, partner) = (batch.step, copy), batch.memory.get("admix", (None, images))
         if drawn_for != key:
-            partner = self._partners(batch)
+            partner = strangers(self.pool, batch, "admix")
             batch.memory["admix"] = key, partner
         return torch.add(images, partner, alpha=self.strength)
-
-    def _partners(self, batch: Batch) -> Tensor:
-        pool = _default_pool() if self.pool is None else self.pool
-        shares, rows = batch.draws("admix").on_host(lambda rng: rng.random()), []
-        for label, share in zip(batch.host_labels, shares, strict=True):
-            others = torch.arange(len(pool))
-            if pool.labels is not None:
-                others = others[pool.labels != label]
-                require(len(others), f"The pool holds only class {label}. Add other photos.")
-            rows.append(int(others[int(share * len(others))]))
-        return drawn_from(pool, rows, batch.clean)
-
-
-@cache
-def _default_pool() -> ImageSet:
-    photos = quick_photos()
-    return as_image_set(photos.images, photos.labels)
 
 
 METHOD = Method(

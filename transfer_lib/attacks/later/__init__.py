@@ -1,0 +1,1 @@
+"""Strong methods that the survey lacks, and our own recipe."""
