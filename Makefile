@@ -8,7 +8,7 @@ INSTALLED := $(ENV)/.transfer-lib-installed
 .PHONY: repro test programs chapters lab benchmarks
 
 repro: $(INSTALLED)
-	$(RUN) dvc repro
+	$(RUN) python -m transfer_lib.pipeline.warm dvc repro
 
 test: $(INSTALLED) programs
 	$(RUN) ruff check .

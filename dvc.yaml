@@ -25,7 +25,7 @@ stages:
   chapter_1:
     matrix: &profiles
       profile: ${enabled}
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 1-introduction
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 1-introduction
     deps:
       - notebooks/1-introduction.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -60,7 +60,7 @@ stages:
 
   chapter_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 2-measuring-transfer
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 2-measuring-transfer
     deps:
       - notebooks/2-measuring-transfer.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -104,7 +104,7 @@ stages:
 
   plan:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.plan ${item.profile}
+    cmd: python -m transfer_lib.pipeline plan ${item.profile}
     always_changed: true
     params:
       - attacks
@@ -120,7 +120,7 @@ stages:
 
   data:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.data ${item.profile}
+    cmd: python -m transfer_lib.pipeline data ${item.profile}
     deps:
       - artifacts/${item.profile}/plan/data.json
       - transfer_lib/core/errors.py
@@ -137,7 +137,7 @@ stages:
 
   baseline:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.baseline ${item.profile}
+    cmd: python -m transfer_lib.pipeline baseline ${item.profile}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/baseline.json
@@ -150,7 +150,7 @@ stages:
     matrix:
       profile: ${enabled}
       attack: ${curves}
-    cmd: python -m transfer_lib.pipeline.curve ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline curve ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/answers
       - artifacts/${item.profile}/clean
@@ -164,7 +164,7 @@ stages:
     matrix:
       profile: ${enabled}
       name: ${experiments}
-    cmd: python -m transfer_lib.pipeline.experiment ${item.profile} ${item.name}
+    cmd: python -m transfer_lib.pipeline experiment ${item.profile} ${item.name}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/experiment.json
@@ -176,7 +176,7 @@ stages:
     matrix:
       profile: ${enabled}
       name: ${studies}
-    cmd: python -m transfer_lib.pipeline.study ${item.profile} ${item.name}
+    cmd: python -m transfer_lib.pipeline study ${item.profile} ${item.name}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/study.json
@@ -186,7 +186,7 @@ stages:
 
   figures_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_1
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_1
     deps:
       - reports/${item.profile}/scores/ifgsm
       - reports/${item.profile}/scores/mi
@@ -208,7 +208,7 @@ stages:
 
   figures_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_2
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_2
     deps:
       - reports/${item.profile}/scores/noise
       - reports/${item.profile}/scores/fgsm
@@ -235,7 +235,7 @@ stages:
 
   figures_3_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_1
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_3_1
     deps:
       - reports/${item.profile}/curves/admix
       - reports/${item.profile}/curves/ifgsm
@@ -270,7 +270,7 @@ stages:
 
   chapter_3_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.1-inputs
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 3.1-inputs
     deps:
       - notebooks/3.1-inputs.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -324,7 +324,7 @@ stages:
 
   figures_3_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_2
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_3_2
     deps:
       - reports/${item.profile}/curves/gra
       - reports/${item.profile}/curves/ifgsm
@@ -360,7 +360,7 @@ stages:
 
   chapter_3_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.2-optimisers
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 3.2-optimisers
     deps:
       - notebooks/3.2-optimisers.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -415,7 +415,7 @@ stages:
 
   figures_3_3:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_3
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_3_3
     deps:
       - reports/${item.profile}/curves/ifgsm
       - reports/${item.profile}/curves/llta
@@ -452,7 +452,7 @@ stages:
 
   chapter_3_3:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.3-losses
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 3.3-losses
     deps:
       - notebooks/3.3-losses.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -508,7 +508,7 @@ stages:
 
   figures_3_4:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_3_4
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_3_4
     deps:
       - reports/${item.profile}/curves/fia
       - reports/${item.profile}/curves/ifgsm
@@ -560,7 +560,7 @@ stages:
 
   chapter_3_4:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 3.4-components
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 3.4-components
     deps:
       - notebooks/3.4-components.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -631,7 +631,7 @@ stages:
 
   figures_4_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_4_1
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_4_1
     deps:
       - reports/${item.profile}/scores/ada
       - reports/${item.profile}/scores/advgan
@@ -680,7 +680,7 @@ stages:
 
   chapter_4_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 4.1-generators
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 4.1-generators
     deps:
       - notebooks/4.1-generators.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -747,7 +747,7 @@ stages:
 
   figures_4_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_4_2
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_4_2
     deps:
       - reports/${item.profile}/scores/cag
       - reports/${item.profile}/scores/cgsp
@@ -780,7 +780,7 @@ stages:
 
   chapter_4_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 4.2-conditional-generators
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 4.2-conditional-generators
     deps:
       - notebooks/4.2-conditional-generators.ipynb
       - artifacts/${item.profile}/plan/victims.json
@@ -829,7 +829,7 @@ stages:
 
   figures_5:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.figures ${item.profile} chapter_5
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_5
     deps:
       - reports/${item.profile}/studies/across
       - reports/${item.profile}/studies/clouds
@@ -857,7 +857,7 @@ stages:
 
   chapter_5_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 5.1-vision
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.1-vision
     deps:
       - notebooks/5.1-vision.ipynb
       - reports/${item.profile}/figures/chapter_5
@@ -892,7 +892,7 @@ stages:
 
   chapter_5_2:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 5.2-language
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.2-language
     deps:
       - notebooks/5.2-language.ipynb
       - reports/${item.profile}/figures/chapter_5
@@ -924,7 +924,7 @@ stages:
 
   chapter_5_3:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline.chapter ${item.profile} 5.3-across-tasks
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.3-across-tasks
     deps:
       - notebooks/5.3-across-tasks.ipynb
       - reports/${item.profile}/figures/chapter_5
@@ -954,8 +954,8 @@ stages:
   summary:
     matrix: *profiles
     cmd:
-      - python -m transfer_lib.pipeline.summary ${item.profile}
-      - python -m transfer_lib.pipeline.figures ${item.profile} overview
+      - python -m transfer_lib.pipeline summary ${item.profile}
+      - python -m transfer_lib.pipeline figures ${item.profile} overview
     params:
       - attacks
       - trained_attacks

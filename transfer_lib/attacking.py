@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from transfer_lib.core.errors import require
 from transfer_lib.core.provenance import Provenance
 from transfer_lib.core.runtime import Device
 from transfer_lib.data.imageset import Classes, ImageSet, as_image_set, attach
@@ -14,12 +15,14 @@ from transfer_lib.engine.request import Request, warn_of_shortfalls
 from transfer_lib.models.loading import Model, load_models
 from transfer_lib.registry import recipe_for
 
+DEFAULT = "auto"
+
 
 @torch.inference_mode(False)
 def attack(
-    method: str | Joinable,
-    surrogate: Model | Sequence[Model],
-    images: Tensor | ImageSet,
+    method: str | Joinable | Model | Sequence[Model] = DEFAULT,
+    surrogate: Model | Sequence[Model] | Tensor | ImageSet | None = None,
+    images: Tensor | ImageSet | Classes | None = None,
     labels: Classes | None = None,
     *,
     eps: float | str | None = None,
@@ -39,6 +42,7 @@ def attack(
 
     Args:
         method: ids joined by "+", such as "dim+tim+ni", or methods and parts joined by +.
+            Leave it out, as in `attack(surrogate, images)`, for our strongest: "auto".
         surrogate: anything that `load_model` takes, or a list of such for an ensemble.
         images: (N, 3, H, W) in [0, 1], or an image set, which brings its labels.
         labels: the true classes. Without any, the surrogate's clean predictions stand in.
@@ -71,10 +75,16 @@ def attack(
         check_labels=check_labels,
         settings=settings,
     )
-    data = as_image_set(images, labels)
-    recipe = recipe_for(method)
-    models = load_models(surrogate)
-    home = images.device if isinstance(images, Tensor) else "cpu"
+    given: list[Any] = [method, surrogate, images, labels]
+    if isinstance(surrogate, Tensor | ImageSet):
+        require(images is None or labels is None, "The surrogate comes before the images.")
+        given = [DEFAULT, method, surrogate, labels if images is None else images]
+    name, source, photos, classes = given
+    require(source is not None and photos is not None, "Give a surrogate, and images to attack.")
+    data = as_image_set(photos, classes)
+    recipe = recipe_for(name)
+    models = load_models(source)
+    home = photos.device if isinstance(photos, Tensor) else "cpu"
     result = torch.empty(len(data), *data.load([0]).shape[1:], dtype=torch.float32, device=home)
     record = request.run(recipe, models, data, target, result.__setitem__)
     warn_of_shortfalls(record, data)

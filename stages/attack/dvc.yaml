@@ -7,7 +7,7 @@ stages:
       profile: ${enabled}
       attack: ${attacks}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.attack ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline attack ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/attacks/${item.attack}.json

@@ -7,7 +7,7 @@ stages:
       profile: ${enabled}
       attack: ${generators}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.train ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline train ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/train.json
@@ -20,7 +20,7 @@ stages:
       profile: ${enabled}
       attack: ${generators}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.generate ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline generate ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/answers
       - artifacts/${item.profile}/clean

@@ -7,7 +7,7 @@ stages:
       profile: ${enabled}
       attack: ${attacks}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.score ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline score ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/adversarial/${item.attack}
       - artifacts/${item.profile}/answers

@@ -7,7 +7,7 @@ stages:
       profile: ${enabled}
       attack: ${trained_attacks}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.train ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline train ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/code/train.json
@@ -20,7 +20,7 @@ stages:
       profile: ${enabled}
       attack: ${trained_attacks}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.attack ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline attack ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/clean
       - artifacts/${item.profile}/plan/attacks/${item.attack}.json
@@ -34,7 +34,7 @@ stages:
       profile: ${enabled}
       attack: ${trained_attacks}
     wdir: ../..
-    cmd: python -m transfer_lib.pipeline.score ${item.profile} ${item.attack}
+    cmd: python -m transfer_lib.pipeline score ${item.profile} ${item.attack}
     deps:
       - artifacts/${item.profile}/adversarial/${item.attack}
       - artifacts/${item.profile}/answers

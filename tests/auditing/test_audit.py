@@ -10,8 +10,8 @@ import torch
 import transfer_lib as tl
 from tests import tiny
 from tests.desk import NAMES, files, invoke, model, write_photos
-from transfer_lib.auditing.defences import DEFENCES
 from transfer_lib.auditing.search import Search
+from transfer_lib.evaluation.defences import DEFENCES
 
 AUDIT = [
     "audit", "--model", "nets.py:build", "--weights", "a.safetensors", "--data", "photos",

@@ -59,7 +59,8 @@ def main(stage, *pairs):
     watch = Watch(".", stage, **dict(pair.split("=") for pair in pairs))
     commands = watch.stage["cmd"]
     for command in [commands] if isinstance(commands, str) else commands:
-        _, _, module, *arguments = watch.resolved(command).split()
+        _, _, package, name, *arguments = watch.resolved(command).split()
+        module = f"{package}.{name}"
         sys.argv = [module, *arguments]
         watch.opened.add(Path(runpy.run_module(module, run_name="__main__")["__file__"]))
     plans = [Path(watch.resolved(each)) for each in watch.stage["deps"] if "/plan/" in each]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from transfer_lib.auditing.defences import DEFENCES, NONE, ThroughDefence
 from transfer_lib.core.errors import InputError
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.recipe import Recipe
 from transfer_lib.engine.request import Request
+from transfer_lib.evaluation.defences import DEFENCES, NONE, ThroughDefence
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.registry import recipe_for
 from transfer_lib.runs.jobs import Job

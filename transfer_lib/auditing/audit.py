@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 
 from transfer_lib.auditing import photos
-from transfer_lib.auditing.defences import NONE
 from transfer_lib.auditing.estimate import estimate
 from transfer_lib.auditing.report import html_report
 from transfer_lib.auditing.search import Search
@@ -24,6 +23,7 @@ from transfer_lib.core.runtime import Device
 from transfer_lib.data.folder import given_images
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.constraints import constraint_for
+from transfer_lib.evaluation.defences import NONE
 from transfer_lib.evaluation.score_files import write_csv
 from transfer_lib.models.loading import Model, load_model
 from transfer_lib.runs.folder import data_facts, writing

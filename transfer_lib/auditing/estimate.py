@@ -8,11 +8,11 @@ from functools import cache
 import torch
 
 from transfer_lib.auditing.attackers import NOISE, OTHER, SAME, WHITE_BOX, Attacker
-from transfer_lib.auditing.defences import DEFENCES
 from transfer_lib.core import runtime
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.budget import planned_passes
 from transfer_lib.engine.gradient import objective_of
+from transfer_lib.evaluation.defences import DEFENCES
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.tuning import tune
 

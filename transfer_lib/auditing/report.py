@@ -11,10 +11,10 @@ from PIL import Image
 from torch import Tensor
 
 from transfer_lib.auditing.attackers import TITLES
-from transfer_lib.auditing.defences import NONE
 from transfer_lib.core.pixels import in_levels, to_levels
 from transfer_lib.core.provenance import Record
 from transfer_lib.data.imageset import ImageSet
+from transfer_lib.evaluation.defences import NONE
 from transfer_lib.figures.exposure import exposure
 from transfer_lib.runs.folder import RunFolder
 

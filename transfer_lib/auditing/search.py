@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from transfer_lib.auditing.attackers import Attacker, Attempt
-from transfer_lib.auditing.defences import DEFENCES, defended
 from transfer_lib.core.pixels import in_levels
 from transfer_lib.core.progress import progress
 from transfer_lib.core.provenance import record_of
 from transfer_lib.data.imageset import ImageSet
+from transfer_lib.evaluation.defences import DEFENCES, defended
 from transfer_lib.evaluation.judge import chunks, top_classes
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.runs.folder import folder_name

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from transfer_lib.auditing.attackers import OTHER, SAME, TITLES, Attacker
-from transfer_lib.auditing.defences import NONE
 from transfer_lib.auditing.search import Findings
 from transfer_lib.auditing.setting import Setting
 from transfer_lib.auditing.surrogates import accuracy
 from transfer_lib.core.provenance import FORMAT_VERSION, versions
 from transfer_lib.evaluation import statistics
+from transfer_lib.evaluation.defences import NONE
 from transfer_lib.evaluation.judge import Judge
 from transfer_lib.models.classifier import Classifier
 

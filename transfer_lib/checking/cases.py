@@ -1,14 +1,14 @@
 """For any method, a small job that it can do."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from transfer_lib.attacking import attack
 from transfer_lib.checking import specimens
@@ -18,6 +18,7 @@ from transfer_lib.engine.recipe import Method, Recipe, as_recipe
 from transfer_lib.generators.generated import Generated
 from transfer_lib.models.loading import Model, load_model
 from transfer_lib.models.prediction import predict
+from transfer_lib.models.unusual import CapsuleNetwork, SpikingNetwork
 from transfer_lib.registry import method as method_named
 from transfer_lib.registry import method_ids
 from transfer_lib.trainer import train
@@ -34,6 +35,12 @@ _SMALL_GENERATOR = {
     "width": 4, "blocks": 1, "embedding_side": 8, "side": 8, "levels": 2, "depth": 1,
     "generator_steps": 1, "spread": 1.5,
 }  # fmt: skip
+
+_MODELS: dict[str, Callable[[], nn.Module]] = {
+    "a ViT": specimens.vit,
+    "capsules": partial(specimens.unusual, CapsuleNetwork),
+    "spikes": partial(specimens.unusual, SpikingNetwork),
+}
 
 _trained: dict[str, Trained] = {}
 
@@ -116,7 +123,7 @@ class Case:
 def case(method: str | Method, **settings: Any) -> Case:
     methods = list(map(method_named, method_ids(method))) if isinstance(method, str) else [method]
     needs = {each.needs for each in methods}
-    models = [specimens.vit() if "a ViT" in needs else specimens.resnet()]
+    models = [next((make for need, make in _MODELS.items() if need in needs), specimens.resnet)()]
     models += [specimens.resnet(1)] * ("an ensemble" in needs)
     options: dict[str, Any] = {"precision": "float32", "check_labels": False, "device": "cpu"}
     for recipe in map(as_recipe, methods):

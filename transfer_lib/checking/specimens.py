@@ -69,6 +69,11 @@ def vit(seed: int = 0, classes: int = CLASSES) -> nn.Module:
         return network.eval()
 
 
+def unusual(kind: type[nn.Module]) -> nn.Module:
+    with seeded(0):
+        return kind(CLASSES).eval()
+
+
 def colour_reader() -> nn.Module:
     """It sees only the mean colour, wherever in the frame that is."""
     with seeded(0):

@@ -117,8 +117,8 @@ def _rate(text: str) -> float:
 
 
 def _show(result: "Audit") -> None:
-    from transfer_lib.auditing.defences import NONE
     from transfer_lib.core.pixels import in_levels
+    from transfer_lib.evaluation.defences import NONE
 
     clean = result.report["clean"][0]
     rows: dict[str, list[str]] = {}

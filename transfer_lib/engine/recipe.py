@@ -12,8 +12,9 @@ from transfer_lib.engine.settings import as_declared
 P = TypeVar("P", bound=Part)
 
 Needs = Literal[
-    "", "skip connections", "a feature layer", "feature maps", "ReLUs", "a ViT", "an ensemble"
-]
+    "", "skip connections", "a feature layer", "feature maps", "ReLUs", "a ViT", "an ensemble",
+    "capsules", "spikes",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Method:
     def budget_rule(self) -> str:
         """How `budget=` fits this method, in words."""
         if self.own_call:
-            return "It has no eps and no budget, and stays out of the bounded tables."
+            return "It has a call of its own and no budget, and stays out of the equal-cost tables."
         recipe = as_recipe(self)
         steps = recipe.schedule.steps
         if not recipe.takes_steps:

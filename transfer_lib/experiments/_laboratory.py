@@ -1,13 +1,11 @@
 """Small networks trained from scratch, for findings about how a model was trained."""
 
 import copy
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -19,14 +17,12 @@ from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.samples import TEXTURES, texture_patches
 from transfer_lib.engine.parts import at_least
 from transfer_lib.engine.recipe import Joinable, as_recipe
-from transfer_lib.evaluation import statistics
-from transfer_lib.experiments._study import Experiment, Point, Study
+from transfer_lib.experiments._study import Repeated
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.loading import load_model
 from transfer_lib.models.prediction import predict
 from transfer_lib.training.session import Session
 
-Measurement = tuple[str, float | str, str, float]
 Penalty = Callable[[Classifier, Tensor], Tensor]
 
 
@@ -41,26 +37,13 @@ def small_network(norm: bool = False, widths: tuple[int, ...] = (16, 32, 32)) ->
 
 
 @dataclass(frozen=True)
-class InTheLaboratory(Experiment):
-    """The whole experiment is repeated with several seeds, and its intervals are over those."""
-
-    repeats: int = 10
+class InTheLaboratory(Repeated):
     patches: int = 3000
     epochs: int = 16
 
     def __post_init__(self) -> None:
-        at_least(self, repeats=2, patches=60, epochs=1)
-
-    def once(self, seed: int) -> Iterator[Measurement]:
-        raise NotImplementedError
-
-    def __call__(self, study: Study) -> Iterator[Point]:
-        found: dict[tuple[str, float | str, str], list[float]] = defaultdict(list)
-        for repeat in range(self.repeats):
-            for series, x, measure, value in self.once(1000 * study.seed + 10 * repeat):
-                found[series, x, measure].append(value)
-        for key, values in found.items():
-            yield Point(*key, statistics.mean_of_few(np.array(values)))
+        super().__post_init__()
+        at_least(self, patches=60, epochs=1)
 
     @cached_property
     def training(self) -> ImageSet:
@@ -71,13 +54,18 @@ class InTheLaboratory(Experiment):
         return texture_patches(TEXTURES, self.patches // 4, held_out=True)
 
     def train(
-        self, seed: int, eps: float = 0, penalty: Penalty | None = None, **shape: Any
+        self,
+        seed: int,
+        eps: float = 0,
+        penalty: Penalty | None = None,
+        start: Classifier | None = None,
+        **shape: Any,
     ) -> list[Classifier]:
         """A network after each epoch. With `eps`, it learns from adversarial patches."""
         device, kept, data = choose_device(), [], self.training
         assert data.labels is not None
         with isolated(device, seed):
-            start = load_model(small_network(**shape), mean=0.5, std=0.12)
+            start = start or load_model(small_network(**shape), mean=0.5, std=0.12)
             session = Session("a small network", start, data, data.labels, device, "float32")
             surrogate = session.trainable()
             model = surrogate.model

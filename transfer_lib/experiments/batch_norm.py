@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from statistics import mean
 
 from transfer_lib.attacks.baselines import ifgsm
-from transfer_lib.experiments._laboratory import InTheLaboratory, Measurement, share
+from transfer_lib.experiments._laboratory import InTheLaboratory, share
+from transfer_lib.experiments._study import Measurement
 
 
 @dataclass(frozen=True)

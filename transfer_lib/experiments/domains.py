@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from transfer_lib.attacks.baselines import ifgsm
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.samples import OTHER_TEXTURES, texture_patches
-from transfer_lib.experiments._laboratory import InTheLaboratory, Measurement, share
+from transfer_lib.experiments._laboratory import InTheLaboratory, share
+from transfer_lib.experiments._study import Measurement
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.loading import load_model
 from transfer_lib.models.prediction import predict

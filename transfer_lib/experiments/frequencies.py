@@ -12,7 +12,8 @@ from transfer_lib.core.resampling import resample
 from transfer_lib.data.samples import PATCH
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Update
-from transfer_lib.experiments._laboratory import InTheLaboratory, Measurement
+from transfer_lib.experiments._laboratory import InTheLaboratory
+from transfer_lib.experiments._study import Measurement
 
 # By the sum of a coefficient's two indices.
 BANDS = {"low": (0, 9), "middle": (10, 35), "high": (36, 63)}

@@ -14,7 +14,7 @@ from transfer_lib.engine.recipe import Method
 from transfer_lib.models.classifier import Classifier
 
 # What to detach, by the end of a layer's name: timm's and transformers' queries and keys.
-_QUERIES_AND_KEYS = (".q_norm", ".k_norm", ".q_proj", ".k_proj", ".query", ".key")
+QUERIES_AND_KEYS = (".q_norm", ".k_norm", ".q_proj", ".k_proj", ".query", ".key")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ConstantAttention(Edit):
         layers = dict(model.network.named_modules())
         found = (
             [name for name, layer in layers.items() if isinstance(layer, nn.MultiheadAttention)]
-            or [name for name in layers if name.endswith(_QUERIES_AND_KEYS)]
+            or [name for name in layers if name.endswith(QUERIES_AND_KEYS)]
             or [
                 name
                 for name, layer in layers.items()

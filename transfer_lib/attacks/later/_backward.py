@@ -1,4 +1,4 @@
-"""A ReLU whose forward pass is exact, and whose backward pass is another function's."""
+"""An activation whose forward pass is exact, and whose backward pass is another function's."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,18 +9,23 @@ from torch import Tensor
 Derivative = Callable[[Tensor, Tensor], Tensor]  # from the gradient and the input
 
 
-def relu_with(derivative: Derivative, inputs: Tensor) -> Tensor:
-    output: Tensor = _Relu.apply(inputs, derivative)
+def with_derivative(
+    activation: Callable[[Tensor], Tensor], derivative: Derivative, inputs: Tensor
+) -> Tensor:
+    """`activation` must not work in place."""
+    output: Tensor = _Activation.apply(inputs, activation, derivative)
     return output
 
 
-class _Relu(torch.autograd.Function):
+class _Activation(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, derivative: Derivative) -> Tensor:
+    def forward(
+        context: Any, inputs: Tensor, activation: Callable[[Tensor], Tensor], derivative: Derivative
+    ) -> Tensor:
         context.derivative = derivative
         context.save_for_backward(inputs)
-        return inputs.relu()
+        return activation(inputs)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return context.derivative(gradient, *context.saved_tensors), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return context.derivative(gradient, *context.saved_tensors), None, None

@@ -21,7 +21,7 @@ _MOMENTUM = 0.5
 class WeightTuning(PenalisedNorm):
     learns_weights = True
 
-    weight_rate: float = 0.002
+    weight_rate: float = 0.002 / 32
     sharpness: float = 0.005  # how far the weights look uphill before they descend
 
     def __post_init__(self) -> None:
@@ -76,5 +76,5 @@ METHOD = Method(
     section="later",
     paper="Chen et al. 2025, arXiv 2408.09469",
     note="The weights are tuned for each image alone, so that no result depends on its batch. "
-    "TransferAttack tunes them on the batch's mean loss.",
+    "TransferAttack tunes them on a batch's mean loss, so the rate is one image's share of 32.",
 )

@@ -39,9 +39,7 @@ class ProbedImportance(ByImportance):
                 total = total + found.flatten(1).float()
             if not last:
                 loss = -batch.sign * cross_entropy(outputs.logits, batch).sum()
-                probe = batch.clean + length * L2(1).steepest(
-                    *torch.autograd.grad(loss, leaf)
-                )
+                probe = batch.clean + length * L2(1).steepest(*torch.autograd.grad(loss, leaf))
         return total
 
 

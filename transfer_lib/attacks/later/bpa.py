@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from transfer_lib.attacks.later._backward import relu_with
+from transfer_lib.attacks.later._backward import with_derivative
 from transfer_lib.attacks.optimisers.mi import Momentum
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Edit, Forward, Schedule, at_least
@@ -46,7 +46,7 @@ class SmoothBackward(Edit):
             layer = model.network.get_submodule(name)
             if isinstance(layer, nn.MaxPool2d):
                 return partial(self._pooled, layer, forward)
-            return partial(relu_with, torch.ops.aten.silu_backward)
+            return partial(with_derivative, torch.relu, torch.ops.aten.silu_backward)
 
         return wrap
 

@@ -21,7 +21,7 @@ class ConstrainedWarps(Estimator):
     warps: int = sample_count(20, fewest=1)
     mesh: int = 3  # control points along each side; those on the border stay
     reach: float = 1.0  # of a control point, in half sides
-    warp_rate: float = 0.01
+    warp_rate: float = 0.01 / 32
 
     def __post_init__(self) -> None:
         at_least(self, warps=1, mesh=3, reach=0, warp_rate=0)
@@ -63,5 +63,6 @@ METHOD = Method(
     parts=(ConstrainedWarps(), Momentum(), Schedule()),
     section="later",
     paper="Lin et al. 2024, arXiv 2402.03951",
-    note="Each image has its own warps. TransferAttack fits one to the whole batch.",
+    note="Each image has its own warps. TransferAttack fits one to a batch's mean loss, so the "
+    "rate is one image's share of 32.",
 )

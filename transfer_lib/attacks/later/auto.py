@@ -1,0 +1,133 @@
+"""Our recipe: one fresh view for each step, a softened backward pass, and long steps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from transfer_lib.attacks.components.pna import QUERIES_AND_KEYS
+from transfer_lib.attacks.components.sgm import damped
+from transfer_lib.attacks.later._backward import with_derivative
+from transfer_lib.attacks.optimisers.mi import Momentum
+from transfer_lib.core.resampling import resample
+from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.parts import (
+    Edit,
+    Forward,
+    Schedule,
+    View,
+    at_least,
+    rewritten,
+    within_unit,
+)
+from transfer_lib.engine.recipe import Method
+from transfer_lib.models.anatomy import resnet_blocks, skip_blocks
+from transfer_lib.models.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class Reframing(View):
+    """Zoom, shift and mirror. What enters the frame is the image's own reflection."""
+
+    zoom_in: float = 0.2  # the log of the largest magnification
+    zoom_out: float = 0.3
+    shift: float = 0.1  # as a share of the side
+    flip: float = 0.5
+
+    def __post_init__(self) -> None:
+        within_unit(self, "zoom_in", "zoom_out", "shift", "flip")
+
+    def __call__(self, images: Tensor, copy: int, batch: Batch) -> Tensor:
+        draws = batch.draws("reframing").each(lambda rng: rng.random(4).tolist())
+        zoom, down, across, flip = draws.T[:, :, None, None, None]
+        span = (zoom * (self.zoom_in + self.zoom_out) - self.zoom_in).exp()
+
+        def axis(side: int, span: Tensor, offset: Tensor) -> Tensor:
+            pixels = torch.arange(side, device=images.device)
+            place = span * ((pixels[:, None] + 0.5) / side - 0.5) + self.shift * (2 * offset - 1)
+            reflected = 1 - ((place + 0.5) % 2 - 1).abs()
+            return (1 - ((reflected * side - 0.5).clamp(0, side - 1) - pixels).abs()).clamp_min_(0)
+
+        rows = axis(images.shape[2], span, down)
+        return resample(
+            images, rows, axis(images.shape[3], span.where(flip >= self.flip, -span), across)
+        )
+
+
+@dataclass(frozen=True)
+class SoftBackward(Edit):
+    """Activations pass the gradient as a softplus would. It leaves alone what it does not know."""
+
+    optional = True
+
+    relu_width: float = 0.2  # of the softplus's bend; 0 is the ReLU's own derivative
+    gelu_width: float = 0.5  # likewise, in a ViT
+    attention_share: float = 0.3  # of the gradient through a ViT's queries and keys
+    mlp_share: float = 0.7
+
+    def __post_init__(self) -> None:
+        at_least(self, relu_width=0, gelu_width=0)
+        within_unit(self, "attention_share", "mlp_share")
+
+    def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
+        return {"softened_layers": [len(self.layers(model)) for model in models]}
+
+    def _roles(self, model: Classifier) -> dict[str, str]:
+        mlps = {name: ends[1] for name, (kind, ends) in skip_blocks(model).items() if kind == "vit"}
+        roles, inside = dict.fromkeys(mlps.values(), "mlp"), tuple(f"{name}." for name in mlps)
+        for name, layer in model.network.named_modules():
+            if type(layer) is nn.ReLU and self.relu_width:
+                roles[name] = "relu"
+            elif name.startswith(inside) and "GELU" in type(layer).__name__ and self.gelu_width:
+                roles[name] = "gelu"
+            elif name.startswith(inside) and name.endswith(QUERIES_AND_KEYS):
+                roles[name] = "attention"
+        return roles | dict.fromkeys(resnet_blocks(model).values(), "branch")
+
+    def layers(self, model: Classifier) -> Sequence[str]:
+        return list(self._roles(model))
+
+    def wrapper(self, model: Classifier, batch: Batch) -> Callable[[str, Forward], Forward]:
+        roles, summed = self._roles(model), False
+
+        def branch(forward: Forward, inputs: Tensor) -> Any:
+            nonlocal summed
+            output, summed = forward(inputs), True
+            return output
+
+        def relu(forward: Forward, inputs: Tensor) -> Any:
+            # The ReLU after a residual sum stays exact, or the skips would fade block by block.
+            nonlocal summed
+            exact, summed = summed, False
+            return forward(inputs) if exact else _soft(torch.relu, self.relu_width, inputs)
+
+        def wrap(name: str, forward: Forward) -> Forward:
+            wrapped: dict[str, Forward] = {
+                "branch": partial(branch, forward),
+                "relu": partial(relu, forward),
+                "gelu": partial(_soft, forward, self.gelu_width),
+                "attention": rewritten(forward, partial(damped, gamma=self.attention_share)),
+                "mlp": rewritten(forward, partial(damped, gamma=self.mlp_share)),
+            }
+            return wrapped[roles[name]]
+
+        return wrap
+
+
+def _soft(activation: Forward, width: float, inputs: Tensor) -> Tensor:
+    derivative = partial(torch.ops.aten.softplus_backward, beta=1 / width, threshold=20)
+    return with_derivative(activation, derivative, inputs)
+
+
+METHOD = Method(
+    id="auto",
+    name="Our strongest recipe",
+    parts=(Reframing(), SoftBackward(), Momentum(), Schedule(steps=100, power=0.5)),
+    section="ours",
+    paper="After Xie et al. 2019 (views), Wang et al. 2023 (smooth derivatives), Wei et al. 2022 "
+    "and Wu et al. 2020 (damping in a ViT), and Dong et al. 2018 (momentum)",
+    note="A step is eps over the square root of the number of steps.",
+)
