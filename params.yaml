@@ -9,6 +9,8 @@ attacks: [
   logit, rce, llta, adaea, potrip, targeted-ce, targeted-logit, targeted-rce,
   tap, nrdm, ilap, ilaf, fda, fia, naa, ata, ir, sgm, linbp, ens,
   ifgsm-from-vit, se, pna, patchout, pna_patchout, dr, i2v,
+  auto, ops, mef, l2t, bsr, decowa, sia, pgn, ssm, bpa, bfa, ilpd, awt, ghost, cwa, tgr, att,
+  cfm, ftm, targeted-auto, auto-from-vit, ens+auto,
 ]
 
 # Attacks that need the training photos. The targeted ones aim at those photos' commonest classes.
@@ -23,10 +25,13 @@ generators: [
 ]
 
 # Attacks that also run at each of a profile's `curve_budgets`.
-curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm]
+curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm, auto]
 
 # Files in transfer_lib/experiments.
-experiments: [vanishing, many_steps, frequencies, domains, interaction, mistakes, batch_norm]
+experiments: [
+  vanishing, many_steps, frequencies, domains, interaction, mistakes, batch_norm,
+  sources, theory, distillation, families, universal, stealth, captions, ablation,
+]
 
 # Survey section 5: files in transfer_lib/studies, whose defaults are the quick profile's.
 studies: [
@@ -44,6 +49,8 @@ variants:
   ens+mi: {method: ens+mi, surrogates: *pair}
   svre: {method: svre, surrogates: *pair}
   adaea: {method: adaea, surrogates: *pair}
+  cwa: {method: cwa, surrogates: *pair}
+  ens+auto: {method: ens+auto, surrogates: *pair}
 
   mi-from-inception: {method: mi, surrogates: [inception]}
   mi-from-efficientnet: {method: mi, surrogates: [efficientnet]}
@@ -54,6 +61,9 @@ variants:
   pna: {method: pna, surrogates: [vit]}
   patchout: {method: patchout, surrogates: [vit]}
   pna_patchout: {method: pna_patchout, surrogates: [vit]}
+  tgr: {method: tgr, surrogates: [vit]}
+  att: {method: att, surrogates: [vit]}
+  auto-from-vit: {method: auto, surrogates: [vit]}
 
   # Five targeted losses on the same views, momentum and step, which is 2/255.
   targeted-ce:
@@ -64,6 +74,10 @@ variants:
   targeted-rce: {method: rce+dim+tim+mi, targeted: true, options: *alike}
   poincare: {method: poincare+dim+tim, targeted: true, options: *alike}
   potrip: {method: potrip+dim+tim, targeted: true, options: *alike}
+
+  cfm: {method: cfm, targeted: true}
+  ftm: {method: ftm, targeted: true}
+  targeted-auto: {method: auto, targeted: true}
 
   targeted-mi: {method: mi, targeted: true}
   aa: {method: aa, targeted: true}
@@ -149,6 +163,14 @@ profiles:
       frequencies: &small {repeats: 3, patches: 960, epochs: 8}
       domains: *small
       batch_norm: *small
+      distillation: *small
+      sources: {photos: 10, steps: 5}
+      theory: {repeats: 5}
+      families: {repeats: 3, updates: 200}
+      universal: {photos: 20, epochs: 2, deepfool_steps: 3, flow_epochs: 8}
+      stealth: {photos: 10, budget: 10, levels: [4, 8, 16]}
+      ablation: {photos: 12, budget: 10}
+      captions: {photos: 6, rivals: 24, steps: 2, candidates: 3, budget: 20}
   standard:
     data: {source: nips17, count: 100, size: 224}
     models:

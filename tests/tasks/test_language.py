@@ -38,7 +38,8 @@ def adding(asked):
 
 def test_pwws_takes_the_best_swap_of_the_word_that_matters_and_stops_at_the_flip():
     asked, data = [], tl.Examples(["Nice film, GOOD!", "okay film", "?!"], [1, 1, 0])
-    made = tl.text.attack("pwws", adding(asked), data, synonyms=SWAPS, share=1)
+    with pytest.warns(tl.StalledWarning, match="No word had a candidate for 2"):
+        made = tl.text.attack("pwws", adding(asked), data, synonyms=SWAPS, share=1)
     assert list(made.inputs) == ["Nice film, OKAY!", "okay film", "?!"]
     texts = [text for batch in asked for text in batch]
     assert len(texts) == len(set(texts)) == round(2 * 3 * made.record["passes"])

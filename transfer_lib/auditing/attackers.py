@@ -37,7 +37,8 @@ class Attempt:
         request = replace(self.request, eps=eps, seed=seed)
         steps = request.fitted(self.recipe, len(self.models)).steps
         # Long enough to reach the ball's edge early, and still move along it.
-        length = eps * min(2.5 / steps, 1) if steps else None
+        own_rule = not steps or self.recipe.schedule.power != 1
+        length = None if own_rule else eps * min(2.5 / steps, 1)
         return Job(self.recipe, replace(request, step_size=length), self.models, photos)
 
 
@@ -61,11 +62,7 @@ def with_noise(model: Classifier) -> Attacker:
 
 
 def with_surrogates(name: str, models: Sequence[Classifier], budget: int) -> Attacker:
-    # Views help an attack cross to another network, and only slow it on the victim's own.
-    views = {"probability": 1.0 if name == OTHER else 0.5}
-    attempts = [
-        Attempt("dim+mi", recipe_for("dim+mi"), Request(budget=budget, settings=views), models)
-    ]
+    attempts = [Attempt("auto", recipe_for("auto"), Request(budget=budget), models)]
     attempts[0].check()
     on_features = [
         Attempt("naa+dim", recipe_for("naa+dim"), Request(budget=budget), models[:1]),

@@ -92,6 +92,12 @@ class Case:
     def goals(self) -> set[str]:
         return {part.goal for part in self.recipe.parts}
 
+    def learn_at(self, rate: float) -> None:
+        """Set the rate of whatever learns, before the attack or during it."""
+        self.training["rate"] = rate
+        if "weight_rate" in self.recipe.settings:
+            self.options |= {"weight_rate": rate, "sharpness": rate}
+
     def resources(self, surrogate: Model, targeted: bool = False) -> dict[str, Any]:
         """What the method needs beside its surrogate."""
         found: dict[str, Any] = {"guides": PHOTOS} if "guides" in self.recipe.settings else {}

@@ -5,7 +5,6 @@ import json
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import dropwhile
 from typing import Any
 
 import torch
@@ -157,8 +156,9 @@ def hides_no_cost(job: Case) -> None:
     for model in job.models:
         model.register_forward_pre_hook(lambda _, inputs: forwards.append(len(inputs[0])))
     passes = record_of(job.run())["passes"]
-    # The first pairs of images are the probes that tuning makes of each copy.
-    seen = sum(dropwhile(lambda count: count <= 2, forwards)) / len(job.images)
+    # Pairs of images are the probes that tuning makes of each copy, unless images go singly.
+    singly = any(part.learns_weights for part in job.recipe.parts)
+    seen = sum(count for count in forwards if count > 2 or singly) / len(job.images)
     _expect(
         seen / 2 <= passes <= 1.5 * seen,  # from no backward pass, to two
         f"The surrogate saw each image {seen:g} times, but {passes:g} passes were counted. "
@@ -189,7 +189,7 @@ def memory_is_flat(job: Case) -> None:
 
 def _fair_cases(job: Case) -> Iterator[Case]:
     """An untrained model's answers do not survive strong views, so a simpler one may stand in."""
-    job.training["rate"] = 1e-7
+    job.learn_at(1e-7)
     yield job
     if not any(method.needs for method in job.methods):
         model = specimens.colour_reader()
@@ -236,7 +236,7 @@ def raises_the_target(job: Case) -> None:
 @_contract(needs_steps=True)
 def reports_a_stall(job: Case) -> None:
     """A constant model is reported as a stall"""
-    job.training["rate"] = 0
+    job.learn_at(0)
     for model in job.models:
         next(each for each in model.parameters() if each.ndim == 4).data.zero_()
     with warnings.catch_warnings(record=True, action="always") as caught:
@@ -254,7 +254,7 @@ def moves_a_sure_model(job: Case) -> None:
     for model in job.models:
         for parameter in model.get_classifier().parameters():
             parameter.data *= 1e4
-    job.training["rate"] = 1e-9
+    job.learn_at(1e-9)
     moved = (job.run() != job.images).float().mean((1, 2, 3))
     _expect((moved > 0.2).all(), "Its gradient rounds to zero. Work with log-odds, not softmax.")
 
@@ -279,6 +279,10 @@ def runs_in_bfloat16(job: Case) -> None:
     one_step = {"eps": 1 / 255} | ({"steps": 1} if "steps" in job.options else {})
     if "base_steps" in job.options:  # its guide is a difference, which must exceed the rounding
         one_step |= {"eps": 16 / 255, "base_steps": 1}
+    if "probes" in job.options:  # each follows the last one's gradient, and so its rounding
+        one_step |= {"radius": 0}
+    if "weight_rate" in job.recipe.settings:  # an untrained model's weights amplify it too
+        job.learn_at(1e-9)
     exact, fast = (
         (job.run(precision=each, **one_step) - job.images).flatten()
         for each in ("float32", "bfloat16")

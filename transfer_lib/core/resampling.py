@@ -38,11 +38,11 @@ def resize(images: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
 
 def sampled(textures: Tensor, u: Tensor, v: Tensor) -> Tensor:
     """Bilinear sampling by gathers: grid_sample's backward pass is not deterministic on a GPU."""
-    height, width = textures.shape[2:]
+    channels, height, width = textures.shape[1:]
     x, y = (u * width - 0.5).clamp(0, width - 1), (v * height - 0.5).clamp(0, height - 1)
 
     def at(row: Tensor, column: Tensor) -> Tensor:
-        return textures.flatten(2).gather(2, (row * width + column).long().expand(-1, 3, -1))
+        return textures.flatten(2).gather(2, (row * width + column).long().expand(-1, channels, -1))
 
     upper, lower = (
         at(row, x.floor()).lerp(at(row, x.ceil()), x.frac()) for row in (y.floor(), y.ceil())
@@ -62,7 +62,7 @@ def warped_by_gathers(images: Tensor, grid: Tensor) -> Tensor:
         0.5 + grid[..., axis].flatten(1)[:, None] * side / (2 * side + 4)
         for axis, side in enumerate((images.shape[3], images.shape[2]))
     )
-    return sampled(F.pad(images, (1, 1, 1, 1)), u, v).unflatten(2, grid.shape[1:3])
+    return sampled(F.pad(images, (1, 1, 1, 1)), u, v).view(*images.shape[:2], *grid.shape[1:3])
 
 
 def pixel_centres(images: Tensor) -> Tensor:

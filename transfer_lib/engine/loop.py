@@ -9,7 +9,17 @@ from transfer_lib.core.pixels import PER_IMAGE
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.edits import edited
 from transfer_lib.engine.gradient import RecipeGradient, objective_of
-from transfer_lib.engine.parts import Edit, Estimator, Gradient, Probe, Start, Step, Update, View
+from transfer_lib.engine.parts import (
+    Edit,
+    Estimator,
+    Gradient,
+    Objective,
+    Probe,
+    Start,
+    Step,
+    Update,
+    View,
+)
 from transfer_lib.engine.recipe import Recipe
 
 
@@ -28,11 +38,14 @@ def climb(
     estimate, step = recipe.sole(Estimator()), recipe.sole(Step())
     updates = sorted(recipe.every(Update), key=lambda update: update.order)
     edits = recipe.every(Edit)
+    preparing: list[Estimator | Edit | View | Objective] = [
+        estimate, *edits, *recipe.every(View), objective_of(recipe)
+    ]  # fmt: skip
     gradient = gradient or RecipeGradient(recipe, batch)
     stalled = torch.zeros(len(clean), dtype=torch.bool, device=clean.device)
 
     with edited(edits, batch):
-        for part in (estimate, *edits, *recipe.every(View), objective_of(recipe)):
+        for part in preparing:
             part.prepare(batch)
         start = recipe.sole(Start())
         batch.adversarial = start(batch).detach()

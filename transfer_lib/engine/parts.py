@@ -45,6 +45,7 @@ class Part:
     swaps_weights: ClassVar[bool] = False
     learns_weights: ClassVar[bool] = False  # then each image is attacked alone, on an untuned copy
     task: ClassVar[str] = ""  # set where the part needs another task's models than classifiers
+    pictorial: ClassVar[bool] = False  # whether it makes sense only for pictures
     takes_steps: ClassVar[bool] = True  # False where it stands in for the loop
 
     def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class Captions(OnPhotos):
     )
     rivals: int = 200  # further classes, evenly spaced, that a photo must be told from
     steps: int = 10
+    candidates: int = 10
     budget: int = 50
 
     def __call__(self, study: Study) -> Iterator[Point]:
@@ -46,7 +47,7 @@ class Captions(OnPhotos):
         models = [open_matcher(each) for each in self.matchers]
         guided, reworded = set_level_guidance(
             models[0], clean, own, eps=study.eps, steps=self.steps, seed=study.seed,
-            precision=study.precision,
+            precision=study.precision, candidates=self.candidates,
         )  # fmt: skip
         attacks: dict[str, tuple[Tensor, Sequence[Sequence[str]]]] = {
             "noise": (study.attack(noise.METHOD), own),

@@ -26,7 +26,8 @@ class Theory(Repeated):
 
         def weights() -> list[Tensor]:
             shapes = ((_INPUTS, _HIDDEN), (_HIDDEN, _OUTPUTS))
-            return [torch.tensor(rng.normal(0, 2 / rows**0.5, (rows, n))) for rows, n in shapes]
+            # Large, or the network is nearly linear and has one attack for every point.
+            return [torch.tensor(rng.normal(0, 8 / rows**0.5, (rows, n))) for rows, n in shapes]
 
         inputs, victim, noise = (
             torch.tensor(rng.normal(size=(self.points, _INPUTS))),

@@ -30,7 +30,7 @@ def read_recording(path: Path | IO[bytes]) -> Tensor:
 def resampled(samples: Any, rate: int) -> Tensor:
     from scipy.signal import resample_poly
 
-    levels = np.rint(resample_poly(samples, RATE, rate) * SAMPLE_LEVELS)
+    levels = np.rint(resample_poly(samples, RATE, rate) * SAMPLE_LEVELS) + 0.0  # a file has no -0
     return torch.tensor(levels.clip(-SAMPLE_LEVELS, SAMPLE_LEVELS - 1) / SAMPLE_LEVELS).float()
 
 

@@ -202,8 +202,9 @@ class Task:
         self, recipe: Recipe, surrogate: Any, given: Any, target: Any, options: dict[str, Any]
     ) -> Job:
         recipe.check_task(self.name)
+        pictorial = "3.1" in recipe.sections or any(part.pictorial for part in recipe.parts)
         require(
-            self.form.pictorial or "3.1" not in recipe.sections,
+            self.form.pictorial or not pictorial,
             f"{recipe.name} transforms pictures, and the inputs of {self.name} are none.",
         )
         procedure = recipe.sole(self.procedure, Procedure)

@@ -36,9 +36,10 @@ class AdaptiveTokens(TokenGradients):
         spreads: dict[str, Tensor] = {}  # by kind, of the gradient in the block after this one
 
         def spread(gradient: Tensor) -> Tensor:
-            """Its root mean square, which is its deviation but for a mean that is nearly zero."""
+            """Its length, in proportion to its deviation but for a mean that is nearly zero."""
             axes = tuple(range(1, gradient.ndim))
-            return torch.linalg.vector_norm(gradient, dim=axes, keepdim=True).float()
+            length: Tensor = torch.linalg.vector_norm(gradient, dim=axes, keepdim=True)
+            return length.float()
 
         def regularise(kind: str, later: int, gradient: Tensor) -> Tensor:
             gradient = gradient * (

@@ -32,6 +32,8 @@ from transfer_lib.models.classifier import Classifier
 class Reframing(View):
     """Zoom, shift and mirror. What enters the frame is the image's own reflection."""
 
+    pictorial = True
+
     zoom_in: float = 0.2  # the log of the largest magnification
     zoom_out: float = 0.3
     shift: float = 0.1  # as a share of the side

@@ -50,7 +50,7 @@ class WeightTuning(PenalisedNorm):
 
     def _set_gradients(self, surrogate: Surrogate, point: Tensor, batch: Batch) -> None:
         """Sharpness-aware minimisation: the gradient a little uphill of the weights."""
-        weights = list(surrogate.model.parameters())
+        weights: list[Tensor] = list(surrogate.model.parameters())
 
         def slope() -> list[Tensor]:
             surrogate.model.requires_grad_()

@@ -19,17 +19,17 @@ from transfer_lib.engine.surrogate import Surrogate
 @dataclass(frozen=True)
 class ProbedImportance(ByImportance):
     probes: int = sample_count(30, fewest=2)
-    distance: float = 28.0  # from the clean image to each probe, in L2 at 224 px
+    radius: float = 1.15  # the root mean square distance to each probe, in units of eps
 
     def __post_init__(self) -> None:
-        at_least(self, probes=1, distance=0)
+        at_least(self, probes=1, radius=0)
 
     def extra_passes(self, steps: int, copies: int, surrogates: int) -> float:
         return (1.5 * self.probes + 0.5) * surrogates
 
     def importance(self, surrogate: Surrogate, batch: Batch) -> Tensor:
-        probe, total = batch.clean, batch.clean.new_zeros(())
-        length = self.distance * math.sqrt(probe[0, 0].numel()) / 224
+        ball, probe, total = batch.constraint, batch.clean, batch.clean.new_zeros(())
+        length = ball.per_pixel(self.radius * ball.eps, probe) * math.sqrt(probe[0].numel())
         for number in range(self.probes + 1):
             leaf, last = probe.detach().requires_grad_(), number == self.probes
             outputs = surrogate(leaf, self.layers(surrogate.model))
@@ -50,5 +50,6 @@ METHOD = Method(
     section="later",
     paper="Wang et al. 2024, Neurocomputing",
     needs="a feature layer",
-    note="A probe's two gradients share one forward pass. The targeted form is our choice.",
+    note="The probes' distance follows eps: at 16/255 and 224 px it is the paper's 28, in L2. A "
+    "probe's two gradients share one forward pass. The targeted form is our choice.",
 )

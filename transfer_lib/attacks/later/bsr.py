@@ -14,6 +14,8 @@ from transfer_lib.engine.recipe import Method
 
 @dataclass(frozen=True)
 class BlockShuffle(View):
+    pictorial = True
+
     shuffles: int = sample_count(20, fewest=1)
     blocks: int = 3  # along each side
     degrees: float = 24.0

@@ -13,6 +13,7 @@ from transfer_lib.attacks.inputs.rdi import ResizedDiverse
 from transfer_lib.attacks.inputs.tim import SmoothGradient
 from transfer_lib.attacks.losses.logit import Logit
 from transfer_lib.attacks.optimisers.mi import Momentum
+from transfer_lib.core.errors import require
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.parts import Edit, Forward, Schedule, at_least, rewritten, within_unit
 from transfer_lib.engine.recipe import Method
@@ -28,6 +29,7 @@ BASE = (
 @dataclass(frozen=True)
 class FeatureMixup(Edit):
     sole_role = "the mixing of features"
+    pictorial = True
     survives_folding = True  # a weighted mean passes through a norm unchanged
 
     mix_probability: float = 0.1  # for each layer and pass
@@ -48,6 +50,9 @@ class FeatureMixup(Edit):
         return [name for name, each in modules if isinstance(each, nn.Conv2d | nn.Linear)]
 
     def prepare(self, batch: Batch) -> None:
+        require(
+            batch.clean.shape[1] == 3, "Feature mixup's rivals are photos, unlike these inputs."
+        )
         batch.memory["recording"] = True
         for _ in range(self.rivals):
             photos = strangers(self.pool, batch, "rivals")

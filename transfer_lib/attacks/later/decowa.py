@@ -18,6 +18,8 @@ from transfer_lib.engine.recipe import Method
 
 @dataclass(frozen=True)
 class ConstrainedWarps(Estimator):
+    pictorial = True
+
     warps: int = sample_count(20, fewest=1)
     mesh: int = 3  # control points along each side; those on the border stay
     reach: float = 1.0  # of a control point, in half sides

@@ -16,7 +16,8 @@ _SHORTEST = 1e-7
 
 def _length(features: Tensor) -> Tensor:
     """Of each image's, in (..., images, features)."""
-    return torch.linalg.vector_norm(features, dim=-1, keepdim=True)
+    length: Tensor = torch.linalg.vector_norm(features, dim=-1, keepdim=True)
+    return length
 
 
 class _Offset:

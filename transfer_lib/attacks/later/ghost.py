@@ -26,7 +26,7 @@ class ErodedSkips(Edit):
 
     def _roles(self, model: Classifier) -> dict[str, str]:
         """A plain skip is no layer, so its change is added where the branch ends."""
-        blocks, roles = resnet_blocks(model), {}
+        blocks, roles = resnet_blocks(model), dict[str, str]()
         require(blocks, f"ghost needs a ResNet's skip connections, and {model.name} has none.")
         for name, end in blocks.items():
             children = model.network.get_submodule(name).named_children()

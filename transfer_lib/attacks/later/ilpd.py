@@ -38,16 +38,17 @@ class DecayedFeatures(Edit, Probe):
 
     def __call__(self, point: Tensor, gradient: Gradient, batch: Batch) -> Tensor:
         noisy = batch.clean + self.noise * batch.draws("ilpd").normal_like(point)
-        anchors = batch.memory["anchors"] = {}
+        anchors = batch.memory["undecayed"] = {}
         for each in batch.surrogates:
             (anchors[each.model],) = each.features(noisy, self.layers(each.model))
         return point
 
     def rewrite(self, model: Classifier, batch: Batch) -> Rewrite:
         def decayed(features: Tensor) -> Tensor:
-            anchor: Tensor | None = batch.memory.get("anchors", {}).get(model)
+            anchor: Tensor | None = batch.memory.get("undecayed", {}).get(model)
             if anchor is None:
                 return features
+            require(anchor.shape[1:] == features.shape[1:], "ilpd needs views that keep the size.")
             return anchor.lerp(features.unflatten(0, (-1, len(anchor))), self.share).flatten(0, 1)
 
         return decayed

@@ -79,6 +79,8 @@ def operators(partner: Tensor) -> list[change.Operator]:
 
 @dataclass(frozen=True)
 class LearnedChains(Estimator):
+    pictorial = True
+
     chains: int = sample_count(3, fewest=1)
     samples: int = sample_count(30, fewest=1)  # of each chain
     policy_rate: float = 0.01

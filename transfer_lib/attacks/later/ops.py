@@ -26,6 +26,8 @@ _RADII = 6
 
 @dataclass(frozen=True)
 class OperatorSampling(Estimator):
+    pictorial = True
+
     neighbours: int = sample_count(30, fewest=1)
     chains: int = sample_count(30, fewest=1)  # for each neighbour
     radius: float = 3.0  # the largest, in units of eps

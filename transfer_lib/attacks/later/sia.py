@@ -31,6 +31,8 @@ _OPERATORS: list[Operator] = [
 
 @dataclass(frozen=True)
 class BlockChanges(View):
+    pictorial = True
+
     mosaics: int = sample_count(20, fewest=1)
     blocks: int = 3  # along each side
 

@@ -14,6 +14,8 @@ from transfer_lib.engine.recipe import Method
 
 @dataclass(frozen=True)
 class SpectrumChange(View):
+    pictorial = True
+
     spectra: int = sample_count(20, fewest=1)
     rho: float = 0.5  # each frequency is scaled by up to this much either way
     sigma: float = 1.0  # of the noise, in units of eps
