@@ -951,6 +951,225 @@ stages:
     outs:
       - reports/${item.profile}/notebooks/5.3-across-tasks.ipynb: {cache: false}
 
+  figures_6:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_6
+    deps:
+      - reports/${item.profile}/experiments/captions
+      - reports/${item.profile}/experiments/families
+      - reports/${item.profile}/experiments/sources
+      - reports/${item.profile}/experiments/stealth
+      - reports/${item.profile}/experiments/theory
+      - reports/${item.profile}/experiments/universal
+      - reports/${item.profile}/scores/admix
+      - reports/${item.profile}/scores/auto
+      - reports/${item.profile}/scores/bfa
+      - reports/${item.profile}/scores/bpa
+      - reports/${item.profile}/scores/bsr
+      - reports/${item.profile}/scores/cfm
+      - reports/${item.profile}/scores/dim
+      - reports/${item.profile}/scores/dim+tim+sim+ni
+      - reports/${item.profile}/scores/fia
+      - reports/${item.profile}/scores/ftm
+      - reports/${item.profile}/scores/gra
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/linbp
+      - reports/${item.profile}/scores/mef
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/naa
+      - reports/${item.profile}/scores/ops
+      - reports/${item.profile}/scores/rdi
+      - reports/${item.profile}/scores/sgm
+      - reports/${item.profile}/scores/sia
+      - reports/${item.profile}/scores/sim
+      - reports/${item.profile}/scores/ssm
+      - reports/${item.profile}/scores/targeted-auto
+      - reports/${item.profile}/scores/targeted-logit
+      - reports/${item.profile}/scores/vmi
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/categories.py
+      - transfer_lib/figures/chapter_6.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/findings.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/prose.py
+      - transfer_lib/figures/rankings.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_6: {cache: false}
+
+  chapter_6:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} 6-open-problems
+    deps:
+      - notebooks/6-open-problems.ipynb
+      - reports/${item.profile}/figures/chapter_6
+      - reports/${item.profile}/experiments/captions
+      - reports/${item.profile}/experiments/distillation
+      - reports/${item.profile}/experiments/families
+      - reports/${item.profile}/experiments/sources
+      - reports/${item.profile}/experiments/stealth
+      - reports/${item.profile}/experiments/theory
+      - reports/${item.profile}/experiments/universal
+      - reports/${item.profile}/scores/admix
+      - reports/${item.profile}/scores/auto
+      - reports/${item.profile}/scores/bfa
+      - reports/${item.profile}/scores/bpa
+      - reports/${item.profile}/scores/bsr
+      - reports/${item.profile}/scores/cfm
+      - reports/${item.profile}/scores/dim
+      - reports/${item.profile}/scores/dim+tim+sim+ni
+      - reports/${item.profile}/scores/fia
+      - reports/${item.profile}/scores/ftm
+      - reports/${item.profile}/scores/gra
+      - reports/${item.profile}/scores/ifgsm
+      - reports/${item.profile}/scores/linbp
+      - reports/${item.profile}/scores/mef
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/naa
+      - reports/${item.profile}/scores/ops
+      - reports/${item.profile}/scores/rdi
+      - reports/${item.profile}/scores/sgm
+      - reports/${item.profile}/scores/sia
+      - reports/${item.profile}/scores/sim
+      - reports/${item.profile}/scores/ssm
+      - reports/${item.profile}/scores/targeted-auto
+      - reports/${item.profile}/scores/targeted-logit
+      - reports/${item.profile}/scores/vmi
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures
+      - transfer_lib/generators
+      - transfer_lib/modalities
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/6-open-problems.ipynb: {cache: false}
+
+  figures_past:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_past
+    deps:
+      - reports/${item.profile}/curves/auto
+      - reports/${item.profile}/curves/fia
+      - reports/${item.profile}/curves/mi
+      - reports/${item.profile}/curves/rdi
+      - reports/${item.profile}/curves/vmi
+      - reports/${item.profile}/experiments/ablation
+      - reports/${item.profile}/scores/att
+      - reports/${item.profile}/scores/auto
+      - reports/${item.profile}/scores/auto-from-vit
+      - reports/${item.profile}/scores/awt
+      - reports/${item.profile}/scores/bfa
+      - reports/${item.profile}/scores/bpa
+      - reports/${item.profile}/scores/bsr
+      - reports/${item.profile}/scores/cwa
+      - reports/${item.profile}/scores/decowa
+      - reports/${item.profile}/scores/ens+auto
+      - reports/${item.profile}/scores/ens+mi
+      - reports/${item.profile}/scores/fia
+      - reports/${item.profile}/scores/ghost
+      - reports/${item.profile}/scores/ilpd
+      - reports/${item.profile}/scores/l2t
+      - reports/${item.profile}/scores/mef
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/mi-from-vit
+      - reports/${item.profile}/scores/ops
+      - reports/${item.profile}/scores/pgn
+      - reports/${item.profile}/scores/rdi
+      - reports/${item.profile}/scores/sia
+      - reports/${item.profile}/scores/ssm
+      - reports/${item.profile}/scores/tgr
+      - reports/${item.profile}/scores/vmi
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/categories.py
+      - transfer_lib/figures/chapter_past.py
+      - transfer_lib/figures/comparison.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/rates.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_past: {cache: false}
+
+  chapter_past:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline chapter ${item.profile} past-the-survey
+    deps:
+      - notebooks/past-the-survey.ipynb
+      - reports/${item.profile}/figures/chapter_past
+      - reports/${item.profile}/curves/auto
+      - reports/${item.profile}/curves/fia
+      - reports/${item.profile}/curves/mi
+      - reports/${item.profile}/curves/rdi
+      - reports/${item.profile}/curves/vmi
+      - reports/${item.profile}/experiments/ablation
+      - reports/${item.profile}/scores/att
+      - reports/${item.profile}/scores/auto
+      - reports/${item.profile}/scores/auto-from-vit
+      - reports/${item.profile}/scores/awt
+      - reports/${item.profile}/scores/bfa
+      - reports/${item.profile}/scores/bpa
+      - reports/${item.profile}/scores/bsr
+      - reports/${item.profile}/scores/cfm
+      - reports/${item.profile}/scores/cwa
+      - reports/${item.profile}/scores/decowa
+      - reports/${item.profile}/scores/ens+auto
+      - reports/${item.profile}/scores/ens+mi
+      - reports/${item.profile}/scores/fia
+      - reports/${item.profile}/scores/ftm
+      - reports/${item.profile}/scores/ghost
+      - reports/${item.profile}/scores/ilpd
+      - reports/${item.profile}/scores/l2t
+      - reports/${item.profile}/scores/mef
+      - reports/${item.profile}/scores/mi
+      - reports/${item.profile}/scores/mi-from-vit
+      - reports/${item.profile}/scores/ops
+      - reports/${item.profile}/scores/pgn
+      - reports/${item.profile}/scores/rdi
+      - reports/${item.profile}/scores/sia
+      - reports/${item.profile}/scores/ssm
+      - reports/${item.profile}/scores/targeted-auto
+      - reports/${item.profile}/scores/tgr
+      - reports/${item.profile}/scores/vmi
+      - transfer_lib/__init__.pyi
+      - transfer_lib/attacking.py
+      - transfer_lib/attacks
+      - transfer_lib/core
+      - transfer_lib/data
+      - transfer_lib/engine
+      - transfer_lib/evaluation
+      - transfer_lib/experiments/_watching.py
+      - transfer_lib/figures
+      - transfer_lib/generators
+      - transfer_lib/modalities
+      - transfer_lib/models
+      - transfer_lib/pipeline/chapter.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+      - transfer_lib/registry.py
+      - transfer_lib/training
+    outs:
+      - reports/${item.profile}/notebooks/past-the-survey.ipynb: {cache: false}
+
   summary:
     matrix: *profiles
     cmd:

@@ -52,6 +52,10 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
                 tiny_pipeline(), cnns[0], images[..., :64, :64], **brief
             )
             return drawn
+        if method.id == "flow_uap" and method.own_call:
+            given = arguments_for(method, cnns, vit, images, precision=precision, device=device)
+            moved: Tensor = method.own_call(given["trained"], images)
+            return moved
         if method.own_call:
             drawer = nn.Sequential(nn.Upsample(scale_factor=2), nn.Sigmoid())
             mask, latents = torch.ones(224, 224, dtype=torch.bool), images[..., :16, :16]
@@ -64,7 +68,7 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
             return tl.attack(method, budget=4, **arguments)
 
     for method in tl.methods():
-        if method.task or method.id == "asr_factors":
+        if method.task or method.id in ("asr_factors", "sga"):  # sga needs a download
             continue
         if method.id == "diffattack" and not find_spec("diffusers"):
             print("diffattack is not checked: diffusers is not installed.")

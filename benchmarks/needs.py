@@ -6,8 +6,10 @@ from typing import Any
 import torch
 
 import transfer_lib as tl
+from transfer_lib.checking import specimens
 from transfer_lib.checking.cases import brief_settings, is_generator
 from transfer_lib.data.imageset import as_image_set
+from transfer_lib.models.unusual import CapsuleNetwork, SpikingNetwork
 
 
 def arguments_for(
@@ -16,7 +18,8 @@ def arguments_for(
     """Arguments of `tl.attack`, with made-up labels."""
     labels = torch.arange(len(images))
     photos = as_image_set(images, labels)
-    models = [vit] if method.needs == "a ViT" else cnns
+    unusual = {"capsules": CapsuleNetwork, "spikes": SpikingNetwork}.get(method.needs)
+    models = [specimens.unusual(unusual)] if unusual else [vit] if method.needs == "a ViT" else cnns
     models = models if method.needs == "an ensemble" else models[:1]
     options["check_labels"] = False
     found = {"surrogate": models, "images": photos} | options

@@ -63,7 +63,7 @@ def main() -> None:
     vit = tl.load_model("vit_small_patch16_224.augreg_in21k_ft_in1k")
     images, rows = tl.quick_photos()[:8].images, []
     for method in map(tl.method, chosen) if chosen else tl.methods():
-        if method.own_call or method.task or method.id == "noise" or is_generator(method):
+        if method.own_call or method.task or method.id in ("noise", "uap") or is_generator(method):
             continue
         arguments = arguments_for(method, cnns, vit, images, device="cpu")
         with warnings.catch_warnings(action="ignore"):  # the warm-up cannot fit its budget

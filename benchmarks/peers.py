@@ -97,6 +97,16 @@ WORK = {
     "fda": Work("fda+mi", _in_one("FDA")),
     "nrdm": Work("nrdm", _in_one("SSP"), model=VGG),
     "sgm": Work("sgm+mi", _in_one("SGM", hook_cfg="resnet50")),
+    "bsr": Work("bsr", _in_one("BSR", num_scale=4), {"shuffles": 4}, steps=5, passes=20),
+    "ssm": Work("ssm", _in_one("SSA", num_spectrum=4), {"spectra": 4}, steps=5, passes=20),
+    "decowa": Work("decowa", _in_one("DeCoWA", num_warping=2), {"warps": 2}, steps=5, passes=20),
+    "bpa": Work("bpa", _in_one("BPA", hook_cfg="resnet50")),
+    "bfa": Work(
+        "bfa", _in_one("BFA", num_ens=3, feature_layer_cfg="layer2.3"), {"probes": 3}, steps=4
+    ),
+    "ilpd": Work("ilpd", _in_one("ILPD", feature_layer_cfg="layer2.3"), steps=7),
+    "tgr": Work("tgr", _in_one("TGR", hook_cfg="vit_base_patch16_224"), model=VIT),
+    "att": Work("att", _in_one("ATT", hook_cfg="vit_base_patch16_224"), steps=9, model=VIT),
     "lgv": Work("lgv", {"torchattacks": ("LGV", {})}),
     "pna_patchout": Work(
         "pna_patchout+mi", _in_one("PNAPatchOut", hook_cfg="vit_base_patch16_224"), model=VIT

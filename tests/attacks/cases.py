@@ -20,4 +20,3 @@ def having(*goals, but=()):
 
 
 every_method = having("any", "targeted", "untargeted")
-every_gradient_method = having("any", "targeted", "untargeted", but=["noise", *GENERATORS])

@@ -12,11 +12,16 @@ from tests.attacks.by_hand import EPS, IMAGES, LABELS, MODEL, TARGETS, attack
 from transfer_lib.data import samples
 from transfer_lib.data.imageset import as_image_set
 from transfer_lib.experiments import (
+    ablation,
     batch_norm,
+    distillation,
     domains,
+    families,
     frequencies,
     many_steps,
     mistakes,
+    sources,
+    theory,
     vanishing,
 )
 from transfer_lib.experiments._study import Study
@@ -99,9 +104,34 @@ def test_a_penalty_of_strength_zero_is_plain_training():
 
 @pytest.mark.parametrize(
     ("kind", "count"),
-    [(batch_norm.BatchNorm, 4), (frequencies.Frequencies, 9), (domains.Domains, 14)],
+    [(batch_norm.BatchNorm, 4), (frequencies.Frequencies, 9), (domains.Domains, 14), (distillation.Distillation, 7)],
 )
 def test_a_laboratory_experiment_repeats(kind, count):
     first = points(kind(**SMALL))
     assert len(first) == count
     assert points(kind(**SMALL)) == pytest.approx(first, abs=0, nan_ok=True)
+
+
+def test_a_source_that_is_the_victim_scores_one_and_a_stranger_less():
+    found = points(theory.Theory(repeats=2, points=300, distances=(0, 10)))
+    for measure in ("alpha-1", "knowledge transfer"):
+        assert found[measure, 0, "value"] == pytest.approx(1)
+        assert found[measure, 10, "value"] < 0.4
+    pair = [tl.load_model(tiny.smooth(seed), name=name) for seed, name in enumerate("ac")]
+    found = points(sources.Sources(steps=2), *pair)
+    assert 0 < found["a", "c", "alpha-1"] < 1
+    assert found["a", "c", "gradient cosine"] == pytest.approx(found["c", "a", "gradient cosine"])
+
+
+def test_all_four_families_learn_and_each_is_attacked():
+    found = points(families.Families(repeats=2, updates=25, widths=(1,)))
+    for name in ("CNN", "ViT", "capsules", "spikes"):
+        assert found[name, "", "accuracy"] > 0.25
+        assert found[name, "", "white-box"] > found["random noise", name, "success"]
+
+
+def test_the_ablation_s_two_halves_agree():
+    found = points(ablation.Ablation(budget=3, share=4), tiny.resnet(), tiny.resnet(1), tiny.smooth())
+    whole, before = (found[f"+ {part}", 3, "success"] for part in ("soft backward", "reframing"))
+    assert found["without soft backward", 3, "gain"] == pytest.approx(before - whole)
+    assert len(found) == 9

@@ -64,10 +64,12 @@ def planned(params, profile):
 @pytest.mark.parametrize("profile", ["quick", "standard", "paper"])
 def test_every_profile_plans_every_method(params, profile):
     images = {method.id for method in tl.methods() if method.parts and not method.task}
-    assert planned(params, profile).keys() >= images
-    studies = (params.parent / "artifacts" / profile / "plan/studies").iterdir()
-    run = {Path(name).stem for each in studies for name in json.loads(each.read_text())["sources"]}
-    assert run >= {method.id for method in tl.methods() if method.section.startswith("5")}
+    open_problems = {method.id for method in tl.methods() if method.section == "6"}
+    assert planned(params, profile).keys() >= images - open_problems
+    for kind, section in (("studies", "5"), ("experiments", "6")):
+        plans = (params.parent / "artifacts" / profile / "plan" / kind).iterdir()
+        run = {Path(n).stem for each in plans for n in json.loads(each.read_text())["sources"]}
+        assert run >= {method.id for method in tl.methods() if method.section.startswith(section)}
 
 
 def test_the_paper_profile_runs_each_method_as_published(params):

@@ -1,0 +1,28 @@
+"""A stage that is forked from the warm process is the same as one that starts afresh."""
+
+import subprocess
+
+from tests.pipeline.project import Project
+
+WARM = ("python", "-m", "transfer_lib.pipeline.warm", "sh", "-c")
+STAGE = "python -m transfer_lib.pipeline"
+
+
+def test_it_gives_the_same_bytes_sees_edits_and_reports_faults(tmp_path):
+    project = Project(tmp_path / "project").create()
+    stages = " && ".join(f"{STAGE} {each}" for each in ("plan tiny", "data tiny", "attack tiny ni"))
+    project.run(*WARM, stages)
+    warm = project.files()
+    project.run("sh", "-c", f"{STAGE} attack tiny ni")
+    assert project.files() == warm
+
+    script = f"""
+        {STAGE} data tiny && echo 1/0 >> transfer_lib/pipeline/layout.py
+        {STAGE} data tiny || {STAGE} nothing || exit 7
+    """
+    done = subprocess.run(
+        [*WARM, script], cwd=project.root, env=project.env, capture_output=True, text=True
+    )
+    assert done.returncode == 7
+    assert "ZeroDivisionError" in done.stderr
+    assert "'nothing' is no stage" in done.stderr
