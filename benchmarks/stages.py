@@ -25,7 +25,8 @@ def scratch_project(attack: str, data: dict[str, Any], model: str, budget: int) 
     }
     params: dict[str, Any] = {"attacks": [attack], "variants": {}, "profiles": {PROFILE: profile}}
     params |= {
-        key: [] for key in ("enabled", "trained_attacks", "generators", "curves", "experiments", "studies")
+        key: []
+        for key in ("enabled", "trained_attacks", "generators", "curves", "experiments", "studies")
     }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "dvc.yaml").touch()

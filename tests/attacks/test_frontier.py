@@ -61,7 +61,9 @@ def test_deepfool_lands_just_past_the_nearest_boundary_of_a_linear_model():
     model, image = tiny.linear(), IMAGES[:1]
     logits, weights = model(image)[0].detach(), model[1].weight.detach()
     answer = int(logits.argmax())
-    nearest = ((logits[answer] - logits) / (weights - weights[answer]).norm(dim=1)).nan_to_num(9).min()
+    nearest = (
+        ((logits[answer] - logits) / (weights - weights[answer]).norm(dim=1)).nan_to_num(9).min()
+    )
     surrogate = Surrogate(tune(tl.load_model(model), image, "float32"))
     move = tl.method("uap").training.deepfool(surrogate, image, answer)
     assert move.norm() == pytest.approx(1.02 * nearest, abs=1e-3)
@@ -84,7 +86,9 @@ def test_one_pattern_fools_more_photos_than_noise_and_one_flow_too(tmp_path):
     idle, learned = (tl.train("flow_uap", model, photos, rate=r, **small) for r in (0, 0.02))
     learned.save(tmp_path / "flow.safetensors")
     apply = tl.method("flow_uap").own_call
-    assert changed(apply(tmp_path / "flow.safetensors", photos)) > changed(apply(idle, photos)) + 0.2
+    assert (
+        changed(apply(tmp_path / "flow.safetensors", photos)) > changed(apply(idle, photos)) + 0.2
+    )
     assert flow_uap.roughness(learned.tensors["fields/flow"]) == pytest.approx(0.3)
     assert apply(learned, tiny.images(2, (20, 45))).shape == (2, 3, 20, 45)
     with pytest.raises(tl.InputError, match="trained for uap"):
@@ -132,7 +136,9 @@ def test_sga_lowers_the_match_by_the_image_and_further_by_one_word(matcher):
 
     assert (made - IMAGES).abs().max() == pytest.approx(8 / 255)
     noisy = attack("noise", eps=8 / 255)
-    assert match(made, reworded).mean() < match(made, captions).mean() < match(noisy, captions).mean()
+    assert (
+        match(made, reworded).mean() < match(made, captions).mean() < match(noisy, captions).mean()
+    )
     for old, new in zip(sum(captions, []), sum(reworded, []), strict=True):  # noqa: RUF017
         assert sum(a != b for a, b in zip(old.split(), new.split(), strict=True)) <= 1
     assert guide(model, IMAGES, captions, candidates=0, **options)[1] == captions

@@ -333,13 +333,17 @@ def test_tgr_and_att_regularise_three_gradients_in_each_block(name, scales, fact
     for number, block in enumerate(model.blocks):
         block.attn.fused_attn = False
         own = (scales[0] * (number < last), *scales[1:])
-        for layer, scale in zip((block.attn.attn_drop, block.attn.qkv, block.mlp), own, strict=True):
+        for layer, scale in zip(
+            (block.attn.attn_drop, block.attn.qkv, block.mlp), own, strict=True
+        ):
             layer.register_forward_hook(partial(hook, scale))
     recipe = tl.method(name).parts[0]
     watch = WatchGradient(lambda gradient, _: gradient)
     settings = {"adaptation": 0} if name == "att" else {}
     attack(tl.method("fgsm") + recipe + watch, tiny.vit(), **settings)
-    assert_close(watch.by_step()[0], loss_gradient(IMAGES, model), loss_gradient(IMAGES, tiny.vit()))
+    assert_close(
+        watch.by_step()[0], loss_gradient(IMAGES, model), loss_gradient(IMAGES, tiny.vit())
+    )
 
 
 def test_att_drops_more_patches_as_it_goes_and_spares_the_important():

@@ -104,7 +104,12 @@ def test_a_penalty_of_strength_zero_is_plain_training():
 
 @pytest.mark.parametrize(
     ("kind", "count"),
-    [(batch_norm.BatchNorm, 4), (frequencies.Frequencies, 9), (domains.Domains, 14), (distillation.Distillation, 7)],
+    [
+        (batch_norm.BatchNorm, 4),
+        (frequencies.Frequencies, 9),
+        (domains.Domains, 14),
+        (distillation.Distillation, 7),
+    ],
 )
 def test_a_laboratory_experiment_repeats(kind, count):
     first = points(kind(**SMALL))
@@ -131,7 +136,9 @@ def test_all_four_families_learn_and_each_is_attacked():
 
 
 def test_the_ablation_s_two_halves_agree():
-    found = points(ablation.Ablation(budget=3, share=4), tiny.resnet(), tiny.resnet(1), tiny.smooth())
-    whole, before = (found[f"+ {part}", 3, "success"] for part in ("soft backward", "reframing"))
+    found = points(
+        ablation.Ablation(budget=3, share=4), tiny.resnet(), tiny.resnet(1), tiny.smooth()
+    )
+    whole, before = (found[f"and {part}", 3, "success"] for part in ("soft backward", "reframing"))
     assert found["without soft backward", 3, "gain"] == pytest.approx(before - whole)
     assert len(found) == 9

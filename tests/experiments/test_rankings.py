@@ -29,7 +29,10 @@ def test_a_victim_that_reverses_the_order_has_a_tau_of_minus_one():
     results = planted(a=(18, 18, 1), b=(10, 10, 2), c=(4, 4, 3))
     taus = rankings.agreement(results)["Kendall's tau"]
     assert (taus["on inception_v3 alone"], taus["on vit_small alone"]) == (1, -1)
-    assert [each.split()[0] for each in rankings.fools_all(results, ["b"]).iloc[0]] == ["10/20", "2/20"]
+    assert [each.split()[0] for each in rankings.fools_all(results, ["b"]).iloc[0]] == [
+        "10/20",
+        "2/20",
+    ]
 
 
 def test_natural_errors_are_split_by_the_surrogate_s():

@@ -87,7 +87,9 @@ class Project:
         self.run("python", "-m", "transfer_lib.pipeline.plan", "tiny")
         stages = re.findall(r'[":](\w+@[^"]+)"', self.run("dvc", "status", "--json"))
         names = {re.sub("@tiny-?", " ", stage).strip() for stage in stages}
-        return {name for name in names if not name.startswith(("plan", "chapter", "figures", "contest"))}
+        return {
+            name for name in names if not name.startswith(("plan", "chapter", "figures", "contest"))
+        }
 
     def files(self):
         found = [*self.root.glob("artifacts/**/*"), *self.root.glob("reports/**/*")]

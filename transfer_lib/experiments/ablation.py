@@ -28,7 +28,7 @@ class Ablation(OnPhotos):
             },
         }
         parts = tuple(undo)
-        built = {f"+ {parts[n - 1]}" if n else "ifgsm": parts[n:] for n in range(len(parts) + 1)}
+        built = {f"and {parts[n - 1]}" if n else "ifgsm": parts[n:] for n in range(len(parts) + 1)}
         lacking = {f"without {part}": (part,) for part in parts}
         attacks = {}
         for absent in dict.fromkeys([*built.values(), *lacking.values()]):

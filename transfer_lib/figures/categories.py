@@ -77,7 +77,9 @@ def correlations(points: pd.DataFrame) -> Mapping[str, float]:
     """Over pairs of source and victim, Spearman's correlation of each measure with success."""
     table = points.pivot(index=["series", "x"], columns="measure", values="value")
     others = [each for each in points["measure"].unique() if each != "success"]
-    return {each: float(stats.spearmanr(table[each], table["success"]).statistic) for each in others}
+    return {
+        each: float(stats.spearmanr(table[each], table["success"]).statistic) for each in others
+    }
 
 
 @drawn

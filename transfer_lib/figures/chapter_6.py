@@ -28,22 +28,39 @@ _FOOLED = "Fooled, % on unseen victims"
 CHARTS = {
     "victims": (by_victim, "results", LEADERS),
     "targeted": (targeted, "results", TARGETED),
-    "captions": (partial(grouped, measure="lost", label="Matches lost, %"), "experiment", ["captions"]),
+    "captions": (
+        partial(grouped, measure="lost", label="Matches lost, %"),
+        "experiment",
+        ["captions"],
+    ),
     "sources": (matrix, "experiment", ["sources"]),
     "predictors": (predictors, "experiment", ["sources"]),
     "theory": (
-        partial(trends, x="Noise on the source's weights, over their size", measures={"value": "Value"}),
+        partial(
+            trends, x="Noise on the source's weights, over their size", measures={"value": "Value"}
+        ),
         "experiment",
         ["theory"],
     ),
     "families": (matrix, "experiment", ["families"]),
     "stand-ins": (_stand_ins, "experiment", ["families"]),
-    "universal": (partial(grouped, measure="changed", label="Answers changed, %"), "experiment", ["universal"]),
+    "universal": (
+        partial(grouped, measure="changed", label="Answers changed, %"),
+        "experiment",
+        ["universal"],
+    ),
     "ranks": (rank_ranges, "results", RANKED),
     "stealth": (
-        partial(scatter, measures={"ciede2000": "Mean colour difference (CIEDE2000)", "success": _FOOLED}),
+        partial(
+            scatter,
+            measures={"ciede2000": "Mean colour difference (CIEDE2000)", "success": _FOOLED},
+        ),
         "experiment",
         ["stealth"],
     ),
-    "defences": (partial(grouped, measure="defended", label="Fooled, or accuracy, %"), "experiment", ["stealth"]),
+    "defences": (
+        partial(grouped, measure="defended", label="Fooled, or accuracy, %"),
+        "experiment",
+        ["stealth"],
+    ),
 }

@@ -27,8 +27,13 @@ def agreement(results: Results) -> pd.DataFrame:
     means = table.groupby("attack")[[*_RATES, "icr", "l2"]].mean()
     orders = {f"on {short_name(str(name))} alone": rates for name, rates in by_victim.items()}
     orders |= {f"by the {_RATES[rate]}": means[rate] for rate in ("fooling_rate", "asr")}
-    orders |= {"by the label's rank": means["icr"], "per unit of L2": means["success"] / means["l2"]}
-    taus = {name: stats.kendalltau(means["success"], each).statistic for name, each in orders.items()}
+    orders |= {
+        "by the label's rank": means["icr"],
+        "per unit of L2": means["success"] / means["l2"],
+    }
+    taus = {
+        name: stats.kendalltau(means["success"], each).statistic for name, each in orders.items()
+    }
     return pd.DataFrame({"Kendall's tau": taus}).round(2)
 
 
@@ -38,7 +43,9 @@ def rank_ranges(results: Results) -> Figure:
     names, unseen = list(results.records), _unseen(results)
     hit, counted = (
         np.stack(each, 1)
-        for each in zip(*(outcome_arrays(unseen[unseen["attack"] == n]) for n in names), strict=True)
+        for each in zip(
+            *(outcome_arrays(unseen[unseen["attack"] == n]) for n in names), strict=True
+        )
     )
 
     def places(rows: np.ndarray) -> np.ndarray:
@@ -68,7 +75,9 @@ def rank_ranges(results: Results) -> Figure:
 
 def _worded(hits: "pd.Series[bool]") -> str:
     estimate = statistics.rate(int(hits.sum()), len(hits))
-    return f"{hits.sum()}/{len(hits)} = " + percent(pd.Series(interval_columns("success", estimate)))
+    return f"{hits.sum()}/{len(hits)} = " + percent(
+        pd.Series(interval_columns("success", estimate))
+    )
 
 
 def fools_all(results: Results, attacks: Sequence[str]) -> pd.DataFrame:
