@@ -21,6 +21,8 @@ from transfer_lib.models.unusual import STAND_INS, CapsuleNetwork, SpikingNetwor
 
 def test_vote_is_pgd_on_the_mean_of_the_votes():
     model, unrouted = unusual(CapsuleNetwork), unusual(CapsuleNetwork)
+    for each in (model, unrouted):
+        each.ballots.data *= 5  # weak votes would never agree enough to be routed
     unrouted.routing.register_forward_hook(lambda _, x, __: squashed(x[0].mean(1)))
     assert_same(attack("vote", model), attack("pgd", unrouted), attack("pgd", model), 0.99)
     with pytest.raises(tl.InputError, match="Name one in routing="):
@@ -52,9 +54,11 @@ def test_ga_stops_each_image_at_the_first_stage_that_fools_its_judge():
 
     assert levels(1)[0].tolist() == [4] * 4
     assert levels(0)[0].tolist() == [16] * 4
-    reached, belief = levels(0.02)
+    doubt = float(levels(0)[1].max()) * 1.5
+    reached, belief = levels(doubt)
+    assert reached.max() > 4
     assert reached.min() < 16
-    assert (belief[reached < 16] < 0.03).all()
+    assert (belief[reached < 16] < 1.05 * doubt).all()
 
 
 def test_deepfool_lands_just_past_the_nearest_boundary_of_a_linear_model():
@@ -66,7 +70,7 @@ def test_deepfool_lands_just_past_the_nearest_boundary_of_a_linear_model():
     )
     surrogate = Surrogate(tune(tl.load_model(model), image, "float32"))
     move = tl.method("uap").training.deepfool(surrogate, image, answer)
-    assert move.norm() == pytest.approx(1.02 * nearest, abs=1e-3)
+    assert move.norm() == pytest.approx(1.02 * float(nearest), abs=1e-3)
     assert model(image + move).argmax() != answer
 
 

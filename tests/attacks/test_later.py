@@ -364,7 +364,7 @@ def test_att_drops_more_patches_as_it_goes_and_spares_the_important():
 
 
 def test_cfm_blends_a_rival_s_clean_features_and_ftm_adds_offsets_that_oppose_it():
-    run = partial(attack, model=tiny.resnet(), target=TARGETS, steps=3)
+    run = partial(attack, target=TARGETS, steps=3)
     base = run("logit+rdi+tim+mi", canvas=340 / 299, kernel_size=5, step_size=EPS / 3)
     assert_same(run("cfm", mix_probability=0), base, mixed := run("cfm", mix_probability=0.5), 0.99)
     tuned = run("ftm", mix_probability=0.5, offset=0.3)

@@ -39,7 +39,7 @@ def agreement(results: Results) -> pd.DataFrame:
 
 @drawn
 def rank_ranges(results: Results) -> Figure:
-    """Each attack's place on each victim, and the range of its mean's place over resampled photos."""
+    """Each attack's place on each victim, and its mean's place over resampled photos."""
     names, unseen = list(results.records), _unseen(results)
     hit, counted = (
         np.stack(each, 1)
