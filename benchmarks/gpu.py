@@ -2,8 +2,10 @@
 
 import argparse
 import sys
+import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
 
@@ -20,14 +22,15 @@ from benchmarks.peers import PEERS
 from benchmarks.report import report
 from benchmarks.speed import compare
 from benchmarks.stages import PROFILE, run_stage, scratch_project
-from benchmarks.task_cases import task_cases
+from benchmarks.task_cases import Case, task_cases
 from benchmarks.timing import Job
 from benchmarks.tiny_diffusion import tiny_pipeline
 from transfer_lib.core.pixels import to_levels
 from transfer_lib.core.runtime import isolated
 from transfer_lib.models.tuning import tune
 
-Check = tuple[str, str, bool]
+# A name, and a function that gives a detail and whether the check passed.
+Check = tuple[str, Callable[[], tuple[str, bool]]]
 
 # The least cosine with the CPU's float32 gradient. bfloat16 keeps eight bits of each value.
 LEAST_COSINE = {"float32": 0.99, "bfloat16": 0.8}
@@ -67,6 +70,10 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
         with warnings.catch_warnings(action="ignore"):  # some cannot fit so small a budget
             return tl.attack(method, budget=4, **arguments)
 
+    def repeats(method: tl.Method, precision: str) -> tuple[str, bool]:
+        first, second = run(method, precision), run(method, precision)
+        return "", torch.equal(first, second) and not torch.equal(first, images)
+
     for method in tl.methods():
         if method.task or method.id in ("asr_factors", "sga"):  # sga needs a download
             continue
@@ -74,9 +81,7 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
             print("diffattack is not checked: diffusers is not installed.")
             continue
         for precision in LEAST_COSINE:
-            first, second = run(method, precision), run(method, precision)
-            same = torch.equal(first, second) and not torch.equal(first, images)
-            yield f"{method.id} repeats in {precision}", "", same
+            yield f"{method.id} repeats in {precision}", partial(repeats, method, precision)
 
 
 def tasks_repeat(device: str) -> Iterator[Check]:
@@ -84,12 +89,16 @@ def tasks_repeat(device: str) -> Iterator[Check]:
     if not find_spec("sklearn"):
         print("Survey section 5 is not checked: scikit-learn is not installed.")
         return
-    for (name, case), precision in product(task_cases().items(), LEAST_COSINE):
+
+    def repeats(name: str, case: Case, precision: str) -> tuple[str, bool]:
         first, second = (case.attack(name, device=device, precision=precision) for _ in range(2))
-        yield f"{name} repeats in {precision}", "", first.keys == second.keys != case.data.keys
+        return "", first.keys == second.keys != case.data.keys
+
+    for (name, case), precision in product(task_cases().items(), LEAST_COSINE):
+        yield f"{name} repeats in {precision}", partial(repeats, name, case, precision)
 
 
-def stage_repeats(images: Tensor) -> Iterator[Check]:
+def stage_repeats(images: Tensor) -> tuple[str, bool]:
     name, runs = "dim+tim+sim+ni", []
     data = {"source": "photos", "count": len(images), "size": 224}
     with scratch_project(name, data, "local-dir:model", budget=4) as project:
@@ -103,7 +112,7 @@ def stage_repeats(images: Tensor) -> Iterator[Check]:
             run_stage(project, "attack", name)
             files = sorted((project / "artifacts" / PROFILE / "adversarial" / name).iterdir())
             runs.append([path.read_bytes() for path in files])
-    yield "an attack stage repeats", f"{len(runs[0])} files", runs[0] == runs[1]
+    return f"{len(runs[0])} files", runs[0] == runs[1]
 
 
 def gradients_agree(images: Tensor, device: str) -> Iterator[Check]:
@@ -113,12 +122,36 @@ def gradients_agree(images: Tensor, device: str) -> Iterator[Check]:
             logits = tune(model, point[:1].detach(), precision)(point)
             return torch.autograd.grad(logits[:, 0].sum(), point)[0].flatten(1).cpu().double()
 
+    def agrees(model: tl.Classifier, precision: str) -> tuple[str, bool]:
+        expected = gradient(model, "cpu", "reference")
+        cosine = torch.cosine_similarity(gradient(model, device, precision), expected).min()
+        return f"cosine {cosine:.4f}", bool(cosine >= LEAST_COSINE[precision])
+
     for name in ("resnet18", "vit_tiny_patch16_224"):
         model = tl.load_model(network(name), mean=0.5, std=0.25, size=224)
-        expected = gradient(model, "cpu", "reference")
-        for precision, least in LEAST_COSINE.items():
-            cosine = torch.cosine_similarity(gradient(model, device, precision), expected).min()
-            yield f"{name}'s {precision} gradient", f"cosine {cosine:.4f}", bool(cosine >= least)
+        for precision in LEAST_COSINE:
+            yield f"{name}'s {precision} gradient", partial(agrees, model, precision)
+
+
+def every_check(device: str) -> list[Check]:
+    torch.manual_seed(0)
+    images = torch.randint(256, (2 if device == "cpu" else 8, 3, 224, 224)) / 255
+    return [
+        *methods_repeat(images, device),
+        *tasks_repeat(device),
+        ("an attack stage repeats", partial(stage_repeats, images)),
+        *gradients_agree(images, device),
+    ]
+
+
+def outcome(check: Check) -> tuple[str, str, bool]:
+    """An error fails its own check, and lets the others run."""
+    name, run = check
+    try:
+        return name, *run()
+    except Exception as error:
+        traceback.print_exc()
+        return name, type(error).__name__, False
 
 
 def main() -> None:
@@ -128,10 +161,7 @@ def main() -> None:
     on_gpu = device == "cuda"
     if on_gpu and not torch.cuda.is_available():
         sys.exit("error: PyTorch sees no GPU. To try the checks on the CPU, pass --rehearse.")
-    torch.manual_seed(0)
-    images = torch.randint(256, (8 if on_gpu else 2, 3, 224, 224)) / 255
-    rows = [*methods_repeat(images, device), *tasks_repeat(device), *stage_repeats(images)]
-    rows += gradients_agree(images, device)
+    rows = [outcome(check) for check in every_check(device)]
     checks = pd.DataFrame(rows, columns=["check", "detail", "passed"])
     report("gpu-checks", checks, device, store=on_gpu)
 
