@@ -25,7 +25,7 @@ from benchmarks.stages import PROFILE, run_stage, scratch_project
 from benchmarks.task_cases import Case, task_cases
 from benchmarks.timing import Job
 from benchmarks.tiny_diffusion import tiny_pipeline
-from transfer_lib.core.pixels import to_levels
+from transfer_lib.core.pixels import from_levels, to_levels
 from transfer_lib.core.runtime import isolated
 from transfer_lib.models.tuning import tune
 
@@ -72,6 +72,8 @@ def methods_repeat(images: Tensor, device: str) -> Iterator[Check]:
 
     def repeats(method: tl.Method, precision: str) -> tuple[str, bool]:
         first, second = run(method, precision), run(method, precision)
+        if not torch.equal(first, from_levels(to_levels(first).cpu()).to(first.device)):
+            return "off the CPU's 8-bit grid", False
         return "", torch.equal(first, second) and not torch.equal(first, images)
 
     for method in tl.methods():

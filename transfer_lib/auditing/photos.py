@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from transfer_lib.core.errors import require, some
-from transfer_lib.core.pixels import digests
 from transfer_lib.data.imagenet import imagenet_name
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.evaluation.judge import Judge, top_classes, width_of
@@ -71,7 +70,7 @@ def _check_class_order(answers: Tensor, labels: Tensor, names: Sequence[str]) ->
 def split(data: ImageSet, seed: int) -> tuple[ImageSet, ImageSet]:
     """Photos to fit surrogates on, a third of each class, and the rest. Copies stay together."""
     assert data.labels is not None
-    keys = _digests(data)
+    keys = data.digests
     by_class: dict[int, set[bytes]] = defaultdict(set)
     for label, key in zip(data.labels.tolist(), keys, strict=True):
         by_class[label].add(key)
@@ -96,10 +95,6 @@ def expected_audited(data: ImageSet, width: int) -> int:
 def check_fit_for(fitted: ImageSet, audited: ImageSet) -> None:
     assert fitted.labels is not None
     require(len(fitted.labels.unique()) > 1, "fit_data= must hold two classes or more.")
-    seen = set(_digests(fitted))
-    shared = [name for name, key in zip(audited.ids, _digests(audited), strict=True) if key in seen]
+    seen = set(fitted.digests)
+    shared = [name for name, key in zip(audited.ids, audited.digests, strict=True) if key in seen]
     require(not shared, f"{some(shared)} are in fit_data= too. Keep the two sets apart.")
-
-
-def _digests(data: ImageSet) -> list[bytes]:
-    return [each for _, images in data.batches(16) for each in digests(images)]

@@ -20,7 +20,8 @@ def to_levels(images: Tensor) -> Tensor:
 
 
 def from_levels(levels: Tensor) -> Tensor:
-    return levels.to(torch.float32) / LEVELS
+    # A GPU divides by a plain number through its reciprocal, which would move the last bit.
+    return levels.to(torch.float32) / levels.new_full((), LEVELS, dtype=torch.float32)
 
 
 def in_levels(length: float) -> str:

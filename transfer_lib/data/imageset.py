@@ -71,12 +71,14 @@ class ImageSet:
         return images
 
     @cached_property
+    def digests(self) -> tuple[bytes, ...]:
+        """A hash of each image's pixels."""
+        return tuple(each for _, images in self.batches(16) for each in digests(images))
+
+    @cached_property
     def sha256(self) -> str:
         """A hash of the pixels, in order."""
-        total = hashlib.sha256()
-        for _, images in self.batches(16):
-            total.update(b"".join(digests(images)))
-        return total.hexdigest()
+        return hashlib.sha256(b"".join(self.digests)).hexdigest()
 
     def columns(self) -> dict[str, Any]:
         """All but the pixels."""

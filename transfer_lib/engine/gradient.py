@@ -27,9 +27,12 @@ def groups_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield group
 
 
-def through(gradient: Gradient, seen: Tensor, source: Tensor) -> Tensor:
+def through(
+    gradient: Gradient, seen: Tensor, source: Tensor, objective: Objective | None = None
+) -> Tensor:
     """The objective's gradient for `source`, from which an estimator has made the images `seen`."""
-    return torch.autograd.grad(seen, source, gradient(seen), materialize_grads=True)[0]
+    outer = gradient(seen, objective=objective)
+    return torch.autograd.grad(seen, source, outer, materialize_grads=True)[0]
 
 
 def images_per_batch(recipe: Recipe, batch_size: int) -> int:

@@ -98,7 +98,7 @@ def with_its_record(images: Tensor | ImageSet, described: bool) -> ImageSet:
     given = as_image_set(images)
     if given.provenance is not None or described:
         return given
-    origins = [origin_of(each) for _, batch in given.batches(16) for each in digests(batch)]
+    origins = [origin_of(each) for each in given.digests]
     found = [origin for origin in origins if origin is not None]
     if not found:
         return given

@@ -35,6 +35,10 @@ def _image(axes: Any, levels: Any) -> None:
     axes.imshow(levels.transpose(1, 2, 0), extent=(0, 1, 1, 0), interpolation="nearest")
 
 
+def _mask(axes: Axes, classes: np.ndarray) -> None:
+    axes.imshow(classes, cmap=_CLASSES, vmin=-0.5, vmax=6.5, interpolation="nearest")
+
+
 def _boxes(axes: Any, shown: Any, key: str, scene: int) -> None:
     chosen = shown[f"{key}/scene"] == scene
     for box, label in zip(
@@ -67,13 +71,7 @@ def masks(findings: Findings, scene: int = 0) -> Figure:
     for column, name in zip(grid.T, shown["sets"], strict=True):
         _image(column[0], shown[f"{name}/images"][scene])
         for axes, model in zip(column[1:], shown["models"], strict=True):
-            axes.imshow(
-                shown[f"{name}/{model}"][scene],
-                cmap=_CLASSES,
-                vmin=-0.5,
-                vmax=6.5,
-                interpolation="nearest",
-            )
+            _mask(axes, shown[f"{name}/{model}"][scene])
     return figure
 
 
@@ -86,13 +84,7 @@ def boxes_and_masks(findings: Findings) -> Figure:
         for (left, right), name in zip(line.reshape(-1, 2), shown["sets"], strict=True):
             _image(left, shown[f"{name}/images"][scene])
             _boxes(left, shown, f"{name}/{model}", scene)
-            right.imshow(
-                shown[f"{name}/masks"][scene],
-                cmap=_CLASSES,
-                vmin=-0.5,
-                vmax=6.5,
-                interpolation="nearest",
-            )
+            _mask(right, shown[f"{name}/masks"][scene])
     return figure
 
 

@@ -68,8 +68,8 @@ def write_clip(path: Path, clip: Tensor) -> None:
     """Without loss, since a codec would wipe out part of the perturbation."""
     av = import_extra("av")
     with av.open(str(path), "w", options={"fflags": "+bitexact"}) as file:
-        stream = file.add_stream("ffv1", rate=8)
-        stream.height, stream.width, stream.pix_fmt = *clip.shape[2:], "bgr0"
+        height, width = clip.shape[2:]
+        stream = file.add_stream("ffv1", rate=8, height=height, width=width, pix_fmt="bgr0")
         for pixels in to_levels(clip).permute(0, 2, 3, 1).contiguous().numpy():
             file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         file.mux(stream.encode())

@@ -1,14 +1,13 @@
 """The seams that other tasks add to the engine's."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import torch
 from torch import Tensor
 
 from transfer_lib.engine.batch import Batch
-from transfer_lib.engine.parts import Gradient, Objective, Part, Step
+from transfer_lib.engine.parts import Part, Step
 from transfer_lib.engine.surrogate import Outputs
 from transfer_lib.modalities.job import Job
 from transfer_lib.training.trained import State, UsesTraining
@@ -70,18 +69,6 @@ class Adam(Step):
         spread = (second / (1 - 0.999**count)).sqrt() + 1e-12
         step: Tensor = batch.constraint.per_pixel(batch.step_size, direction) * first / spread
         return step / (1 - 0.9**count)
-
-
-def gradient_through(
-    change: Callable[[Tensor], Tensor],
-    point: Tensor,
-    gradient: Gradient,
-    objective: Objective | None = None,
-) -> Tensor:
-    """The gradient at `point` of the objective at `change(point)`, which keeps its shape."""
-    leaf = point.detach().requires_grad_()
-    changed = change(leaf)
-    return torch.autograd.grad(changed, leaf, gradient(changed, objective=objective))[0]
 
 
 def model_of(outputs: Outputs) -> Any:

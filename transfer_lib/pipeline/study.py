@@ -6,7 +6,6 @@ import pandas as pd
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.files import clear
-from transfer_lib.core.pixels import digests
 from transfer_lib.core.provenance import FORMAT_VERSION
 from transfer_lib.core.runtime import choose_device, isolated
 from transfer_lib.data.imageset import ImageSet
@@ -35,7 +34,7 @@ def study(profile: str, name: str) -> None:
         data = plan["training"] | {"count": count}
         data["source"] = "assorted" if data["source"] == "samples" else data["source"]
         found = planned_photos(data, layout.root, f"studies.{name}")
-        shared = {*digests(found.images)} & {*digests(photos.images)}
+        shared = {*found.digests} & {*photos.digests}
         require(not shared, f"{len(shared)} training photos are also reported on.")
         return found
 

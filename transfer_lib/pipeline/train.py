@@ -9,8 +9,7 @@ from torch import Tensor
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.files import clear, whole, write_json
-from transfer_lib.core.pixels import digests
-from transfer_lib.data.imageset import ImageSet, as_image_set
+from transfer_lib.data.imageset import as_image_set
 from transfer_lib.data.storage import save_images
 from transfer_lib.models.prediction import labels_or_answers
 from transfer_lib.pipeline.layout import Layout, run_stage
@@ -27,7 +26,7 @@ def train(profile: str, name: str) -> None:
     plan = read_plan(layout, "training", name)
     photos = planned_photos(plan["data"], layout.root, "training.data")
     reported = clean_photos(layout, None)
-    shared = _digests(photos) & _digests(reported)
+    shared = {*photos.digests} & {*reported.digests}
     require(not shared, f"{len(shared)} training photos are also reported on. Keep the two apart.")
     models, settings, target = planned_models(plan["surrogates"]), plan["settings"], None
     checkpoint = _checkpoint(layout, name, plan) if plan["generator"] else None
@@ -71,10 +70,6 @@ def _commonest(labels: Tensor, attacked: Tensor, plan: Plan) -> Tensor:
     )
     chosen: Tensor = classes[: plan["targets"]]
     return chosen
-
-
-def _digests(photos: ImageSet) -> set[bytes]:
-    return {each for _, images in photos.batches(16) for each in digests(images)}
 
 
 def _taking_turns(classes: Tensor, labels: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from transfer_lib.core.errors import require
 from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.gradient import through
 from transfer_lib.engine.parts import (
     Estimator,
     Gradient,
@@ -22,7 +23,7 @@ from transfer_lib.engine.surrogate import Outputs
 from transfer_lib.modalities.clouds import Autoencoder, chamfer
 from transfer_lib.modalities.fitting import fit
 from transfer_lib.modalities.job import Job
-from transfer_lib.modalities.parts import Adam, Preparation, gradient_through
+from transfer_lib.modalities.parts import Adam, Preparation
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.training.trained import State, UsesTraining, grouped, loaded
 
@@ -71,7 +72,8 @@ class ThroughAutoencoder(UsesTraining, Estimator):
     def __call__(self, point: Tensor, gradient: Gradient, batch: Batch) -> Tensor:
         if not self.gamma:
             return gradient(point)
-        rebuilt = gradient_through(batch.memory["autoencoder"], point, gradient, Margin(0))
+        leaf = point.detach().requires_grad_()
+        rebuilt = through(gradient, batch.memory["autoencoder"](leaf), leaf, Margin(0))
         return gradient(point).lerp(rebuilt, self.gamma)
 
 

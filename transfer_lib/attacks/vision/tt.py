@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from torch import Tensor
 
 from transfer_lib.core.errors import require, unknown
 from transfer_lib.engine.batch import Batch
+from transfer_lib.engine.gradient import through
 from transfer_lib.engine.parts import Estimator, Gradient, Schedule, at_least, sample_count
 from transfer_lib.engine.recipe import Method
 from transfer_lib.modalities.clips import ClipClassifier
-from transfer_lib.modalities.parts import gradient_through
 from transfer_lib.models.classifier import Classifier
 
 _KERNELS = ("gaussian", "linear", "flat")
@@ -55,10 +54,10 @@ class RolledInTime(Estimator):
             "flat": np.ones(len(shifts)),
         }[self.kernel]
         total = torch.zeros_like(point)
+        leaf = point.detach().requires_grad_()
         for shift, weight in zip(shifts.tolist(), weights / weights.sum(), strict=True):
             # The backward pass through the roll is what rolls each gradient back.
-            rolled = partial(torch.roll, shifts=3 * shift, dims=1)
-            total += float(weight) * gradient_through(rolled, point, gradient)
+            total += float(weight) * through(gradient, leaf.roll(3 * shift, 1), leaf)
         return total
 
 
