@@ -35,7 +35,7 @@ def _image(axes: Any, levels: Any) -> None:
     axes.imshow(levels.transpose(1, 2, 0), extent=(0, 1, 1, 0), interpolation="nearest")
 
 
-def _mask(axes: Axes, classes: np.ndarray) -> None:
+def _mask(axes: Any, classes: Any) -> None:
     axes.imshow(classes, cmap=_CLASSES, vmin=-0.5, vmax=6.5, interpolation="nearest")
 
 
