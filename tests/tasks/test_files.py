@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from unicodedata import normalize
 
 import av
 import numpy as np
@@ -98,6 +99,8 @@ def test_coco_gives_boxes_masks_crowds_and_an_empty_scene(coco):
     ("old", "new", "cause"),
     [
         ('"bbox"', '"box"', "'bbox' is missing"),
+        ('"bbox": [0', '"bbox": [Infinity', "not four numbers"),
+        ('"ring"', "null", "has no name"),
         ('"category_id": 8', '"category_id": 5', "5 is missing"),
         ('"image_id": 7', '"image_id": 1', "unlisted images 1"),
         ('"height": 20', '"height": 32', "would be misplaced"),
@@ -109,6 +112,21 @@ def test_a_faulty_coco_file_names_its_fault(coco, old, new, cause):
     coco.write_text(coco.read_text(encoding="utf-8-sig").replace(old, new, 1))
     with pytest.raises(tl.InputError, match=cause):
         tl.detection.load(coco).inputs[0]
+
+
+def test_coco_with_numbers_as_text_padded_names_and_a_macs_accents_is_the_clean_file(coco):
+    clean = tl.detection.load(coco)
+    content = json.loads(coco.read_bytes())
+    for image in content["images"]:
+        image.update(width=str(image["width"]), file_name=normalize("NFD", image["file_name"]))
+    for each in content["annotations"]:
+        each["bbox"] = [str(value) for value in each["bbox"]]
+    for each in content["categories"]:
+        each["name"] = f" {each['name']} "
+    coco.write_text(json.dumps(content))
+    typed = tl.detection.load(coco)
+    assert (typed.keys, typed.classes) == (clean.keys, clean.classes)
+    assert torch.equal(typed.truths[0].boxes, clean.truths[0].boxes)
 
 
 def test_a_stereo_recording_at_44_khz_is_the_mono_one(tmp_path):
@@ -153,7 +171,7 @@ def test_a_phone_s_video_is_sampled_evenly_and_a_playlist_is_not_followed(tmp_pa
     (tmp_path / "waves").mkdir()
     with av.open(str(tmp_path / "waves/a.MP4"), "w") as file:
         stream = file.add_stream("mpeg4", rate=30)
-        stream.width, stream.height = 64, 48
+        stream.codec_context.width, stream.codec_context.height = 64, 48
         for level in range(0, 200, 10):
             file.mux(
                 stream.encode(

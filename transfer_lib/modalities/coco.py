@@ -1,6 +1,7 @@
 """COCO's JSON format, for boxes and for masks."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,11 +37,14 @@ class Coco:
         self._on: dict[Any, list[Entry]] = defaultdict(list)
         try:
             content = json.loads(self._file.read_bytes())
-            self._names = {each["id"]: str(each["name"]) for each in content["categories"]}
-            self._images = content["images"]
+            self._names = {each["id"]: _name_of(each) for each in content["categories"]}
+            self._images = [
+                each | {side: int(each[side]) for side in ("height", "width")}
+                for each in content["images"]
+            ]
             for each in content["annotations"]:
                 self._on[each["image_id"]].append(each)
-            self._ids = [str(each["file_name"]).replace("\\", "/") for each in self._images]
+            self._ids = [self._as_stored(str(each["file_name"])) for each in self._images]
             strays = self._on.keys() - {each["id"] for each in self._images}
             require(not strays, f"it has annotations for the unlisted images {some(strays)}")
             self._objects = [self._scene(each) for each in self._images]
@@ -60,6 +64,12 @@ class Coco:
             f"None of classes= is a category of {self._file}: {some(self._names.values())}.",
         )
         return self._examples(Lazy(self._images, lambda each: self._mask(each, number)), classes)
+
+    def _as_stored(self, name: str) -> str:
+        """macOS stores the accents in a file's name as characters of their own."""
+        name = name.replace("\\", "/")
+        forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+        return next((each for each in forms if (self._folder / each).exists()), name)
 
     def _examples(self, truths: Sequence[Any], classes: Sequence[str]) -> Examples:
         photos = Lazy(zip(self._ids, self._images, strict=True), lambda pair: self._photo(*pair))
@@ -83,6 +93,7 @@ class Coco:
         def gathered(crowd: bool, crowds: Objects | None = None) -> Objects:
             chosen = [each for each in self._on[image["id"]] if bool(each.get("iscrowd")) == crowd]
             boxes = np.array([each["bbox"] for each in chosen], float).reshape(len(chosen), 4)
+            require(np.isfinite(boxes).all(), f"a bbox in {image['file_name']} is not four numbers")
             boxes[:, 2:] += boxes[:, :2]
             boxes /= np.tile([image["width"], image["height"]], 2)
             labels = tuple(self._names[each["category_id"]] for each in chosen)
@@ -94,7 +105,7 @@ class Coco:
         tools, sides = import_extra("pycocotools.mask"), (image["height"], image["width"])
         mask = np.zeros(sides, np.int64)
         # Small objects go last, as they usually lie on large ones.
-        for each in sorted(self._on[image["id"]], key=lambda each: -np.prod(each["bbox"][2:])):
+        for each in sorted(self._on[image["id"]], key=_area, reverse=True):
             label = number.get(self._names[each["category_id"]], number.get(ANY_OBJECT))
             outline = each.get("segmentation")
             require(outline, f"{self._file} has a box but no mask in {image['file_name']}.")
@@ -106,6 +117,16 @@ class Coco:
             if label is not None:
                 mask[tools.decode(outline) > 0] = IGNORED if each.get("iscrowd") else label
         return nearest(torch.from_numpy(mask), self._sides(image))
+
+
+def _name_of(category: Entry) -> str:
+    name = "" if category["name"] is None else str(category["name"]).strip()
+    require(name, f"the category {category['id']} has no name")
+    return unicodedata.normalize("NFC", name)
+
+
+def _area(annotation: Entry) -> float:
+    return float(annotation["bbox"][2]) * float(annotation["bbox"][3])
 
 
 def as_coco(scenes: Sequence[Objects], names: Sequence[str], sides: Sequence[Any]) -> Entry:
