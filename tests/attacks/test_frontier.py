@@ -1,6 +1,7 @@
 """The methods of survey section 6."""
 
 import string
+from functools import partial
 
 import pytest
 import torch
@@ -10,8 +11,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 import transfer_lib as tl
 from tests import tiny
-from tests.attacks.by_hand import EPS, IMAGES, LABELS, MODEL, PLAIN, assert_same, attack
-from transfer_lib.attacks.frontier import flow_uap
+from tests.attacks.by_hand import EPS, IMAGES, LABELS, MODEL, PLAIN, assert_same, attack, seen_by
+from transfer_lib.attacks.frontier import flow_uap, sga
 from transfer_lib.checking.specimens import unusual
 from transfer_lib.engine.surrogate import Surrogate
 from transfer_lib.modalities.matchers import open_matcher
@@ -48,17 +49,32 @@ def test_spiking_attacks_a_network_whose_own_spikes_pass_no_gradient():
 
 def test_ga_stops_each_image_at_the_first_stage_that_fools_its_judge():
     def levels(doubt):
-        made = attack("ga", [MODEL, tiny.smooth()], stages=4, steps=32, doubt=doubt)
+        made = attack("ga", [tiny.smooth(), MODEL], stages=4, steps=32, doubt=doubt)
         belief = MODEL(made).softmax(1)[range(4), LABELS]
         return ((made - IMAGES).abs().amax((1, 2, 3)) * 255).round(), belief
 
     assert levels(1)[0].tolist() == [4] * 4
     assert levels(0)[0].tolist() == [16] * 4
-    doubt = float(levels(0)[1].max()) * 1.5
+    doubt = levels(0)[1].max().item() * 1.5
     reached, belief = levels(doubt)
     assert reached.max() > 4
     assert reached.min() < 16
     assert (belief[reached < 16] < 1.05 * doubt).all()
+
+
+def test_ga_attacks_all_but_its_judge_and_forgets_its_momentum_between_stages():
+    run = partial(attack, "ga", stages=3, steps=3, doubt=0)
+    made = run([MODEL, tiny.smooth(1)])
+    assert torch.equal(made, run([MODEL, tiny.smooth(2)], decay=0))
+    assert not torch.equal(made, run([tiny.smooth(2), tiny.smooth(1)]))
+    assert not torch.equal(*(run([MODEL] * 2, steps=6, decay=each) for each in (0, 1)))
+
+
+def test_sga_s_views_are_the_image_and_noisy_copies_that_lost_detail():
+    views = tl.method("ifgsm") + sga.NoisyScales(scales=(1, 0.5, 1.5), noise=0.2)
+    same, small, large = torch.cat(seen_by(views, steps=1)).chunk(3)
+    assert torch.equal(same, IMAGES)
+    assert 0.03 < (small - IMAGES).std() < 0.75 * (large - IMAGES).std()
 
 
 def test_deepfool_lands_just_past_the_nearest_boundary_of_a_linear_model():

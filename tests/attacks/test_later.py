@@ -1,5 +1,6 @@
 """The methods that the survey lacks, and auto: each against its definition, written out."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from scipy import fft
+from timm.models import regnet
 from torch import nn
-from torchvision.models import resnet18
+from torchvision.models import VisionTransformer, resnet18
 from torchvision.transforms import functional as transforms
 
 import transfer_lib as tl
@@ -140,6 +142,31 @@ def test_decowa_s_spline_follows_its_control_point_and_its_step_lowers_the_loss(
     assert (losses[1] < losses[0]).all()
 
 
+def test_bsr_s_rotation_brings_in_black():
+    flat = torch.full_like(IMAGES, 0.4)
+    (turned,) = seen_by("bsr", images=flat, shuffles=1, steps=1)
+    assert 0.02 < (turned < 0.1).float().mean() < 0.5
+
+
+def test_ops_averages_the_plain_gradient_with_those_through_its_chains(monkeypatch):
+    monkeypatch.setattr(ops, "OPERATORS", [lambda image, _: image.roll(1, 3)])
+    _, changed = seen_by("ops", neighbours=1, chains=1, radius=0, steps=1)
+    shifts = [
+        next(n for n in (2, 3, 4) if torch.equal(image.roll(n, 2), seen))
+        for image, seen in zip(IMAGES, changed, strict=True)
+    ]
+    back = [each.roll(-n, 2) for each, n in zip(loss_gradient(changed), shifts, strict=True)]
+    expected = (loss_gradient(IMAGES) + torch.stack(back)) / 2
+    ours = first_gradient("ops", neighbours=1, chains=1, radius=0)
+    assert_close(ours, expected, loss_gradient(IMAGES))
+
+
+def test_l2t_takes_its_gradient_through_a_chain_of_two(monkeypatch):
+    monkeypatch.setattr(l2t, "operators", lambda _: [lambda image, _: image.roll(1, 3)] * 5)
+    expected = loss_gradient(IMAGES.roll(2, 3)).roll(-2, 3)
+    assert_close(first_gradient("l2t", chains=2, samples=2), expected, loss_gradient(IMAGES))
+
+
 def test_l2t_s_policy_moves_towards_the_chains_with_most_loss():
     def policies(**options):
         watch = WatchGradient(lambda _, batch: batch.memory["policy"])
@@ -150,6 +177,9 @@ def test_l2t_s_policy_moves_towards_the_chains_with_most_loss():
     raised = (first > 0).sum(1)
     assert set(raised.tolist()) <= {1, 2}
     assert first.sum(1).abs().max() < 1e-7 < first.max()
+    (seen,) = seen_by("l2t", steps=1, chains=1, samples=1)
+    per_loss = first.clamp_min(0).sum(1) / F.cross_entropy(MODEL(seen), LABELS, reduction="none")
+    assert per_loss.tolist() == pytest.approx([2 / 98**2] * 4, rel=0.05)
     assert policies(steps=10)[9].abs().max() < 1e-3  # the erratum
 
 
@@ -200,6 +230,12 @@ def test_ghost_scales_each_skip_by_channel():
     assert 0.78 <= scales[live].min() < 0.9 < 1.1 < scales[live].max() <= 1.22
 
 
+def test_ghost_refuses_a_block_whose_branch_goes_on():
+    model = nn.Sequential(regnet.Bottleneck(3, 3), nn.Flatten(), nn.Linear(3072, tiny.CLASSES))
+    with pytest.raises(tl.InputError, match="cannot tell where the branch"):
+        attack("ghost", model.eval())
+
+
 def test_ilpd_shows_later_layers_a_tenth_of_the_change():
     def decayed(x):
         return MODEL[2:](0.1 * MODEL[:2](x) + 0.9 * MODEL[:2](IMAGES))
@@ -246,6 +282,20 @@ def test_bpa_has_silu_s_derivative_late_and_a_softmax_in_the_pool():
     assert_close(first_gradient("bpa", tiny.resnet()), loss_gradient(IMAGES, model), plain)
 
 
+@pytest.mark.parametrize("shape", [(3, 2, 1), (2, 2, 0), (3, 2, 0, 1, False, True), (2, 1, 1, 2)])
+def test_bpa_s_pool_shares_by_each_window_alone_whatever_peak_lies_elsewhere(shape):
+    pool, part = nn.MaxPool2d(*shape), tl.method("bpa").parts[0]
+    with tiny.seeded(0):
+        inputs = 2 * torch.rand(2, 3, 10, 8, dtype=torch.float64)
+        inputs[..., 0, 0], outer = 30, torch.randn(pool(inputs).shape)
+    padded = F.pad((10 * inputs.requires_grad_()).exp(), [pool.padding, pool.padding + 1] * 2)
+    ones = torch.ones(3, 1, *[pool.kernel_size] * 2, dtype=torch.float64)
+    sums = F.conv2d(padded, ones, None, pool.stride, 0, pool.dilation, 3)
+    soft = sums[..., : outer.shape[2], : outer.shape[3]].log() / 10
+    (expected,) = torch.autograd.grad(soft, inputs, outer.double())
+    torch.testing.assert_close(part._shared(pool, outer, inputs.detach()), expected.float())
+
+
 def test_auto_softens_every_relu_but_those_after_a_sum():
     model = tiny.resnet()
     for owner in (model, *model.layer1, *model.layer2, *model.layer3, *model.layer4):
@@ -279,7 +329,44 @@ def test_auto_damps_a_vit_and_takes_any_other_model_as_it_is():
         )
     ours = first_gradient("auto", tiny.vit(), **STILL)
     assert_close(ours, loss_gradient(IMAGES, model), loss_gradient(IMAGES, tiny.vit()))
-    assert tl.record_of(attack("auto", steps=1))["resolved"] == {"softened_layers": [0]}
+    assert_close(first_gradient("auto", **STILL), loss_gradient(IMAGES))
+
+
+class Homemade(nn.Module):
+    """A residual network of no known class, with each way of writing a ReLU."""
+
+    def __init__(self, soft=None):
+        super().__init__()
+        with tiny.seeded(0):
+            self.stem, self.branch = nn.Conv2d(3, 6, 3, 2), nn.Conv2d(6, 6, 3, padding=1)
+            self.head = nn.Linear(6 * 15 * 15, tiny.CLASSES)
+        self.relu, self.soft = nn.ReLU(inplace=True), soft
+
+    def forward(self, x):
+        x = self.stem(x - 0.5)
+        if self.soft:
+            x = self.soft(x)
+        else:
+            self.relu(x)  # only its effect on x is used
+        x = (x + (self.soft or F.relu)(self.branch(x) + 0.1)).sub(0.2).add(x).relu()
+        return self.head(x.flatten(1))
+
+
+def test_auto_finds_the_relus_of_a_homemade_network_and_of_an_exported_one(tmp_path):
+    expected = loss_gradient(IMAGES, Homemade(Softened(partial(F.softplus, beta=5))))
+    torch.export.save(torch.export.export(Homemade().eval(), (IMAGES,)), tmp_path / "model.pt2")
+    for model in (Homemade(), tmp_path / "model.pt2"):
+        ours = first_gradient("auto", model, **STILL)
+        assert_close(ours, expected, loss_gradient(IMAGES, Homemade()))
+
+
+def test_auto_damps_the_queries_and_keys_of_torchvision_s_vit():
+    with tiny.seeded(0):
+        model = VisionTransformer(32, 8, 2, 2, 16, 32, num_classes=tiny.CLASSES).eval()
+        nn.init.normal_(model.heads.head.weight)
+    alone = STILL | {"gelu_width": 0, "mlp_share": 1, "attention_share": 0}
+    ours = first_gradient("auto", model, **alone)
+    assert_close(ours, first_gradient("pna", model), loss_gradient(IMAGES, model))
 
 
 def test_auto_s_views_leave_no_border_and_its_step_follows_the_budget():
@@ -325,9 +412,13 @@ def test_extreme_tokens_are_each_image_s_own(shape):
     ("name", "scales", "factor", "last"),
     [("tgr", (0.25, 0.75, 0.5), 0, 3), ("att", (0.45, 0.7, 0.65), 0.5, 1)],
 )
+@pytest.mark.filterwarnings("ignore:Using a non-full backward hook")
 def test_tgr_and_att_regularise_three_gradients_in_each_block(name, scales, factor, last):
-    def hook(scale, _, __, output):
-        output.register_hook(lambda gradient: extremes_by_hand(scale * gradient, factor))
+    def hook(scale, layer, inner, _):
+        edited = extremes_by_hand(scale * inner[0].view(shapes[layer]), factor)
+        return (edited.view_as(inner[0]),)
+
+    shapes = {}
 
     model = tiny.vit()
     for number, block in enumerate(model.blocks):
@@ -336,7 +427,8 @@ def test_tgr_and_att_regularise_three_gradients_in_each_block(name, scales, fact
         for layer, scale in zip(
             (block.attn.attn_drop, block.attn.qkv, block.mlp), own, strict=True
         ):
-            layer.register_forward_hook(partial(hook, scale))
+            layer.register_forward_hook(lambda layer, _, y: shapes.update({layer: y.shape}))
+            layer.register_backward_hook(partial(hook, scale))  # as the authors' code does
     recipe = tl.method(name).parts[0]
     watch = WatchGradient(lambda gradient, _: gradient)
     settings = {"adaptation": 0} if name == "att" else {}
@@ -344,6 +436,15 @@ def test_tgr_and_att_regularise_three_gradients_in_each_block(name, scales, fact
     assert_close(
         watch.by_step()[0], loss_gradient(IMAGES, model), loss_gradient(IMAGES, tiny.vit())
     )
+
+
+def test_att_damps_extremes_harder_where_the_gradient_has_grown():
+    regularise = replace(tl.method("att").parts[0], mlp_scale=1, adaptation=0.1).regulariser()
+    gradient = torch.tensor([[[1.0], [2.0], [3.0]]])
+    passed = regularise("mlp", 0, gradient)
+    assert passed.flatten().tolist() == [0.5, 2, 1.5]
+    grown = 3 * passed.norm() * gradient / gradient.norm()
+    assert (regularise("mlp", 1, grown) / grown).flatten().tolist() == pytest.approx([0.3, 1, 0.3])
 
 
 def test_att_drops_more_patches_as_it_goes_and_spares_the_important():
@@ -364,7 +465,7 @@ def test_att_drops_more_patches_as_it_goes_and_spares_the_important():
 
 
 def test_cfm_blends_a_rival_s_clean_features_and_ftm_adds_offsets_that_oppose_it():
-    run = partial(attack, target=TARGETS, steps=3)
+    run = partial(attack, model=tiny.resnet(), target=TARGETS, steps=3)
     base = run("logit+rdi+tim+mi", canvas=340 / 299, kernel_size=5, step_size=EPS / 3)
     assert_same(run("cfm", mix_probability=0), base, mixed := run("cfm", mix_probability=0.5), 0.99)
     tuned = run("ftm", mix_probability=0.5, offset=0.3)

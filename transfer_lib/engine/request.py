@@ -222,7 +222,7 @@ def _touched_layers(recipe: Recipe, model: Classifier) -> set[str]:
             edited or edit.optional,
             f"{type(edit).__name__} matches no layer of {model.name}. Name some.",
         )
-        check_layers(model, edited)
+        check_layers(model, filter(None, edited))  # "" is the whole network
         layers.update(() if edit.survives_folding else edited)
     return layers
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from transfer_lib.attacks.inputs.dim import ResizeAndPad
 from transfer_lib.attacks.inputs.tim import SmoothGradient
-from transfer_lib.attacks.optimisers.mi import Momentum
+from transfer_lib.attacks.optimisers.mi import CARRIED, Momentum
 from transfer_lib.core.errors import require
 from transfer_lib.engine.batch import Batch
 from transfer_lib.engine.objectives import Fusion
@@ -58,6 +58,8 @@ class WideningBall(Step):
             with torch.no_grad():
                 belief = batch.interest_logit(batch.surrogates[-1](here).logits.softmax(1))
             going *= (belief if batch.target is None else 1 - belief).view_as(going) >= self.doubt
+        if (batch.step + 1) * stages // batch.steps > stage:
+            batch.memory.pop(CARRIED, None)  # each stage gathers its own momentum
         share = (stage + 1) / stages
         ball = type(batch.constraint)(share * batch.constraint.eps)
         moved = ball.project(here + share * super().__call__(direction, batch), batch.clean)

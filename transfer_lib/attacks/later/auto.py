@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from transfer_lib.attacks.components.pna import QUERIES_AND_KEYS
 from transfer_lib.attacks.components.sgm import damped
@@ -24,8 +26,12 @@ from transfer_lib.engine.parts import (
     within_unit,
 )
 from transfer_lib.engine.recipe import Method
-from transfer_lib.models.anatomy import resnet_blocks, skip_blocks
+from transfer_lib.models.anatomy import skip_blocks
 from transfer_lib.models.classifier import Classifier
+
+# Each form of the ReLU, and whether it works in place.
+_RELUS = dict.fromkeys([F.relu, torch.relu, Tensor.relu, torch.ops.aten.relu.default], False)
+_RELUS |= dict.fromkeys([torch.relu_, Tensor.relu_, torch.ops.aten.relu_.default], True)
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class Reframing(View):
 
 @dataclass(frozen=True)
 class SoftBackward(Edit):
-    """Activations pass the gradient as a softplus would. It leaves alone what it does not know."""
+    """Activations pass the gradient as a softplus would, and a ViT's branches are damped."""
 
     optional = True
 
@@ -74,44 +80,39 @@ class SoftBackward(Edit):
         at_least(self, relu_width=0, gelu_width=0)
         within_unit(self, "attention_share", "mlp_share")
 
-    def resolve(self, models: Sequence[Classifier], targeted: bool) -> dict[str, Any]:
-        return {"softened_layers": [len(self.layers(model)) for model in models]}
-
     def _roles(self, model: Classifier) -> dict[str, str]:
         mlps = {name: ends[1] for name, (kind, ends) in skip_blocks(model).items() if kind == "vit"}
         roles, inside = dict.fromkeys(mlps.values(), "mlp"), tuple(f"{name}." for name in mlps)
         for name, layer in model.network.named_modules():
-            if type(layer) is nn.ReLU and self.relu_width:
-                roles[name] = "relu"
-            elif name.startswith(inside) and "GELU" in type(layer).__name__ and self.gelu_width:
+            if not name.startswith(inside):
+                continue
+            if "GELU" in type(layer).__name__ and self.gelu_width:
                 roles[name] = "gelu"
-            elif name.startswith(inside) and name.endswith(QUERIES_AND_KEYS):
+            elif name.endswith(QUERIES_AND_KEYS):
+                roles[name] = "projection"
+            elif isinstance(layer, nn.MultiheadAttention):
                 roles[name] = "attention"
-        return roles | dict.fromkeys(resnet_blocks(model).values(), "branch")
+        return roles | ({"": "network"} if self.relu_width else {})
 
     def layers(self, model: Classifier) -> Sequence[str]:
         return list(self._roles(model))
 
     def wrapper(self, model: Classifier, batch: Batch) -> Callable[[str, Forward], Forward]:
-        roles, summed = self._roles(model), False
+        roles, damp = self._roles(model), partial(damped, gamma=self.attention_share)
 
-        def branch(forward: Forward, inputs: Tensor) -> Any:
-            nonlocal summed
-            output, summed = forward(inputs), True
-            return output
+        def network(forward: Forward, *args: Any, **kwargs: Any) -> Any:
+            with _SoftRelus(self.relu_width):
+                return forward(*args, **kwargs)
 
-        def relu(forward: Forward, inputs: Tensor) -> Any:
-            # The ReLU after a residual sum stays exact, or the skips would fade block by block.
-            nonlocal summed
-            exact, summed = summed, False
-            return forward(inputs) if exact else _soft(torch.relu, self.relu_width, inputs)
+        def attention(forward: Forward, q: Tensor, k: Tensor, *rest: Any, **named: Any) -> Any:
+            return forward(damp(q.view_as(q)), damp(k.view_as(k)), *rest, **named)
 
         def wrap(name: str, forward: Forward) -> Forward:
             wrapped: dict[str, Forward] = {
-                "branch": partial(branch, forward),
-                "relu": partial(relu, forward),
+                "network": partial(network, forward),
                 "gelu": partial(_soft, forward, self.gelu_width),
-                "attention": rewritten(forward, partial(damped, gamma=self.attention_share)),
+                "attention": partial(attention, forward),
+                "projection": rewritten(forward, damp),
                 "mlp": rewritten(forward, partial(damped, gamma=self.mlp_share)),
             }
             return wrapped[roles[name]]
@@ -119,9 +120,33 @@ class SoftBackward(Edit):
         return wrap
 
 
-def _soft(activation: Forward, width: float, inputs: Tensor) -> Tensor:
+class _SoftRelus(TorchFunctionMode):
+    """Sees every ReLU that runs: as a layer, as a function, or in an exported graph."""
+
+    def __init__(self, width: float) -> None:
+        super().__init__()
+        self._width = width
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        softens = func in _RELUS and args and torch.is_grad_enabled()
+        # The ReLU after a residual sum stays exact, or the skips would fade block by block.
+        if not softens or _is_sum_of_branches(args[0]):
+            return func(*args, **kwargs)
+        in_place = _RELUS[func] or kwargs.get("inplace", False)
+        return _soft(torch.relu_ if in_place else torch.relu, self._width, args[0], in_place)
+
+
+def _is_sum_of_branches(values: Tensor) -> bool:
+    made = values.grad_fn
+    if made is None or made.name() != "AddBackward0":
+        return False
+    return all(source is not None for source, _ in made.next_functions)  # a bias has no source
+
+
+def _soft(activation: Forward, width: float, inputs: Tensor, in_place: bool = False) -> Tensor:
     derivative = partial(torch.ops.aten.softplus_backward, beta=1 / width, threshold=20)
-    return with_derivative(activation, derivative, inputs)
+    return with_derivative(activation, derivative, inputs, in_place)
 
 
 METHOD = Method(

@@ -17,8 +17,6 @@ from transfer_lib.engine.recipe import Method
 from transfer_lib.models.anatomy import late_layers
 from transfer_lib.models.classifier import Classifier
 
-_LARGEST_EXPONENT = 40  # a product of two such powers of e still fits in float32
-
 
 @dataclass(frozen=True)
 class SmoothBackward(Edit):
@@ -45,24 +43,37 @@ class SmoothBackward(Edit):
         def wrap(name: str, forward: Forward) -> Forward:
             layer = model.network.get_submodule(name)
             if isinstance(layer, nn.MaxPool2d):
-                return partial(self._pooled, layer, forward)
-            return partial(with_derivative, torch.relu, torch.ops.aten.silu_backward)
+                return partial(with_derivative, forward, partial(self._shared, layer))
+            derivative = torch.ops.aten.silu_backward
+            return partial(with_derivative, forward, derivative, in_place=bool(layer.inplace))
 
         return wrap
 
-    def _pooled(self, pool: nn.MaxPool2d, forward: Forward, inputs: Tensor) -> Tensor:
-        """Each window's mean under its softmax, held constant, has the gradient that we want."""
-        window = partial(
-            F.avg_pool2d, kernel_size=pool.kernel_size, stride=pool.stride, padding=pool.padding,
-            ceil_mode=pool.ceil_mode, divisor_override=1,
-        )  # fmt: skip
-        with torch.no_grad():
-            exact, scaled = forward(inputs), self.temperature * inputs.float()
-            scaled -= scaled.amax((2, 3), keepdim=True) - _LARGEST_EXPONENT
-            weights = scaled.clamp_min_(-_LARGEST_EXPONENT).exp_()
-        soft = window(weights * inputs) / window(weights)
-        pooled: Tensor = exact + (soft - soft.detach()).to(exact.dtype)
-        return pooled
+    def _shared(self, pool: nn.MaxPool2d, gradient: Tensor, inputs: Tensor) -> Tensor:
+        """Share each window's gradient among its pixels, by their softmax."""
+        sides, strides, (top, left), gaps = (
+            _pair(each) for each in (pool.kernel_size, pool.stride, pool.padding, pool.dilation)
+        )
+        rows, columns = (
+            [slice(at * gap, at * gap + stride * (count - 1) + 1, stride) for at in range(side)]
+            for side, stride, gap, count in zip(
+                sides, strides, gaps, gradient.shape[2:], strict=True
+            )
+        )
+        margins = (left, left + strides[1], top, top + strides[0])  # ceil_mode runs over the edge
+        scaled = F.pad(self.temperature * inputs.float(), margins, value=-torch.inf)
+        places = [(..., down, across) for down in rows for across in columns]
+        shares, total = (
+            torch.stack([scaled[at] for at in places]).softmax(0),
+            torch.zeros_like(scaled),
+        )
+        for at, share in zip(places, shares, strict=True):
+            total[at].addcmul_(share, gradient)
+        return F.pad(total, [-each for each in margins]).to(gradient.dtype)
+
+
+def _pair(value: Any) -> tuple[int, int]:
+    return (value, value) if isinstance(value, int) else tuple(value)
 
 
 METHOD = Method(

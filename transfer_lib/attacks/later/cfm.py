@@ -105,6 +105,6 @@ METHOD = Method(
     parts=(FeatureMixup(), *BASE),
     section="later",
     paper="Byun et al. 2023, arXiv 2305.14846",
-    note="The paper is about targeted attacks. Each image mixes with photos from pool=, where "
-    "the authors shuffle the batch, which makes a result depend on it.",
+    note="The paper is about targeted attacks. Each image mixes with `rivals` photos from pool=, "
+    "where the authors shuffle the batch, which makes a result depend on it.",
 )

@@ -66,5 +66,5 @@ METHOD = Method(
     section="later",
     paper="Lin et al. 2024, arXiv 2402.03951",
     note="Each image has its own warps. TransferAttack fits one to a batch's mean loss, so the "
-    "rate is one image's share of 32.",
+    "rate is one image's share of 32. A tuned control point stays within its reach.",
 )

@@ -29,10 +29,15 @@ class ErodedSkips(Edit):
         blocks, roles = resnet_blocks(model), dict[str, str]()
         require(blocks, f"ghost needs a ResNet's skip connections, and {model.name} has none.")
         for name, end in blocks.items():
-            children = model.network.get_submodule(name).named_children()
+            children = dict(model.network.get_submodule(name).named_children())
+            after = list(children)[list(children).index(end.rpartition(".")[2]) + 1 :]
+            require(
+                not any(key.startswith("conv") for key in after),
+                f"ghost cannot tell where the branch of {name} ends in {model.name}. Use a ResNet.",
+            )
             skips = [
                 f"{name}.{key}"
-                for key, child in children
+                for key, child in children.items()
                 if key in ("downsample", "shortcut") and not isinstance(child, nn.Identity)
             ]
             roles |= {skips[0]: "skip"} if skips else {name: "block", end: "end"}

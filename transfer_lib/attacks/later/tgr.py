@@ -67,8 +67,12 @@ class TokenGradients(Edit):
 
         def hooked(name: str, forward: Forward, inputs: Tensor) -> Tensor:
             output: Tensor = forward(inputs)
-            if output.requires_grad:
-                output.register_hook(partial(regularise, *roles[name]))
+            edit = partial(regularise, *roles[name])
+            if output.grad_fn is not None and roles[name][0] == ATTENTION:
+                # The authors' hook meets the gradient once it has passed back through the softmax.
+                output.grad_fn.register_hook(lambda scores, _: (edit(scores[0]),))
+            elif output.requires_grad:
+                output.register_hook(edit)
             return output
 
         return lambda name, forward: (
