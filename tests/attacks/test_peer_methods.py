@@ -203,3 +203,45 @@ def test_torchattack_s_ssp_is_nrdm_on_a_vgg_of_its_own():
         vgg().features = model
         peer = second("SSP", tiny.linear(), ssp_layer=4)
     assert_same(ours("nrdm", layer="3"), peer, ours("pgd"), least=0.9)
+
+
+def test_bfa_and_ilpd_agree():
+    peer = second("BFA", feature_layer_cfg="1", num_ens=2, eta=3, num_classes=tiny.CLASSES)
+    radius = 3 / EPS / IMAGES[0].numel() ** 0.5
+    assert_same(ours("bfa", layer="1", probes=2, radius=radius), peer, ours("mi"), least=0.99)
+    peer = second("ILPD", feature_layer_cfg="1", sigma=0)
+    assert_same(ours("ilpd", decay_layer="1", noise=0), peer, ours("mi"), least=0.99)
+
+
+def test_bpa_agrees_away_from_the_pool_s_padding():
+    model = tiny.calibrated(torchvision.models.resnet18(num_classes=tiny.CLASSES))
+    made = [ours(name, model, steps=1) for name in ("bpa", "mi")]
+    made.insert(1, second("BPA", model, hook_cfg="resnet50", steps=1))
+    assert_same(*(each[..., 8:, 8:] for each in made), least=0.99)
+
+
+@pytest.mark.filterwarnings("ignore:.*backward hook")
+@pytest.mark.parametrize("name", ["tgr", "att"])
+def test_tgr_and_att_agree_on_one_image_with_fused_attention_off(name, monkeypatch):
+    model = timm.create_model("vit_tiny_patch16_224", embed_dim=12, num_classes=tiny.CLASSES).eval()
+    for block in model.blocks:
+        block.attn.fused_attn = False
+        torch.nn.init.normal_(block.attn.qkv.weight, std=0.5)
+    image, label = tiny.images(1, (224, 224)), LABELS[:1]
+    recipe = tl.method("mi") + tl.method(name).parts[0]
+    made, plain = (ours(each, model, label, images=image) for each in (recipe, "mi"))
+    monkeypatch.setattr(torch, "rand_like", torch.zeros_like)  # so that it drops nothing
+    peer = second(name.upper(), model, image, label, hook_cfg="vit_base_patch16_224")
+    assert_same(made, peer, plain, least=0.98)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("SSA", {"num_spectrum": 1}), ("DeCoWA", {"num_warping": 1})]
+)
+def test_torchattack_s_ssm_and_decowa_keep_no_momentum(name, options):
+    model = torch.nn.Sequential(torch.nn.AvgPool2d(7), tiny.smooth())
+    image, found = tiny.images(1, (224, 224)), []
+    for decay in (0, 1):
+        with tiny.seeded(0):
+            found.append(second(name, model, image, LABELS[:1], decay=decay, **options))
+    assert torch.equal(*found)
