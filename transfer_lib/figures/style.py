@@ -28,7 +28,7 @@ FAMILIES = {
     "across tasks (5.3)": "#7B3294",
     "open problem (6)": "#999933",
     "past the survey": "#8C510A",
-    "our recipe": "#000000",
+    "our recipe": "#E8384F",
     "composition": "#D55E00",
 }
 _SECTIONS = ("2.3", "3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2", "5.3", "6", "later", "ours")
