@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # To use an environment of your own, such as conda's: make test ENV=$CONDA_PREFIX
 ENV ?= .venv
 
@@ -14,7 +14,7 @@ test: $(INSTALLED) programs
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
-	$(RUN) pytest
+	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadscope
 
 # The tests compile a LaTeX table, read its text, and give a cluster a network of its own.
 programs:
@@ -25,7 +25,7 @@ programs:
 chapters: $(INSTALLED)
 	$(RUN) python -m transfer_lib.pipeline.methods_page > docs/methods.md
 	for notebook in notebooks/*.ipynb; do \
-		$(RUN) python -m transfer_lib.pipeline.chapter saved $$(basename $$notebook .ipynb) || exit; \
+		$(RUN) python -m transfer_lib.pipeline chapter saved $$(basename $$notebook .ipynb) || exit; \
 	done
 
 lab: $(INSTALLED)
@@ -34,9 +34,11 @@ lab: $(INSTALLED)
 benchmarks: $(INSTALLED)
 	for name in speed methods tasks generators overhead agreement precision memory commands; do $(RUN) python -m benchmarks.$$name || exit; done
 
-# torchattacks pins a version of requests that Jupyter rejects, and never needs it here.
+# The two peers run well here, though one pins a requests that Jupyter rejects, and the other
+# stops at Python 3.13.
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x "$(ENV)/bin/python" || $(PYTHON) -m venv "$(ENV)"
 	$(RUN) python -m pip install --constraint constraints.txt --editable ".[dev]"
-	$(RUN) python -m pip install --constraint constraints.txt --no-deps torchattacks
+	$(RUN) python -m pip install --constraint constraints.txt --no-deps --ignore-requires-python \
+		torchattack torchattacks
 	touch "$@"

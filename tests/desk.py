@@ -1,5 +1,6 @@
 """A user's working folder: photos in class folders, models that know them, and a method."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -102,6 +103,8 @@ def invoke(*arguments, status=0):
 
 def start(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    # Tests that run in a shell's background ignore Ctrl-C, and their children would inherit that.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen([COMMAND, *map(str, arguments)], **pipes, **options)
 
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import wraps
 from inspect import signature
 from itertools import chain
-from typing import ParamSpec
 
 from rich import box
 from rich.cells import cell_len
@@ -18,8 +17,6 @@ from rich.table import Table
 
 from transfer_lib.core.errors import InputError
 from transfer_lib.core.own_code import own_fault
-
-P = ParamSpec("P")
 
 _INTERRUPTED = 130
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -63,7 +60,7 @@ def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
-def with_plain_errors(command: Callable[P, None]) -> Callable[P, None]:
+def with_plain_errors[**P](command: Callable[P, None]) -> Callable[P, None]:
     options = signature(command).parameters
 
     @wraps(command)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -14,14 +13,12 @@ from transfer_lib.engine.parts import Fuse, Gradient, Objective, View
 from transfer_lib.engine.recipe import Recipe
 from transfer_lib.engine.surrogate import Outputs, Surrogate
 
-T = TypeVar("T")
-
 
 def objective_of(recipe: Recipe) -> Objective:
     return recipe.sole(CrossEntropy(), Objective)
 
 
-def groups_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def groups_of[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while group := list(islice(remaining, size)):
         yield group

@@ -3,13 +3,10 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-
-T = TypeVar("T")
 
 
 def sent(values: Tensor, device: torch.device) -> Tensor:
@@ -33,7 +30,7 @@ class Draws:
         """A few numbers per image, (N, k), from `draw` called with each image's generator."""
         return sent(torch.tensor(self.on_host(draw), dtype=torch.float32), self._device)
 
-    def on_host(self, draw: Callable[[np.random.Generator], T]) -> list[T]:
+    def on_host[T](self, draw: Callable[[np.random.Generator], T]) -> list[T]:
         return [draw(generator) for generator in self._host]
 
     def uniform_like(self, images: Tensor, low: float = 0.0, high: float = 1.0) -> Tensor:

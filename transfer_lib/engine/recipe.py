@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from transfer_lib.core.errors import InputError, require, unknown
 from transfer_lib.engine.parts import Goal, Part, Schedule, Start
 from transfer_lib.engine.settings import as_declared
-
-P = TypeVar("P", bound=Part)
 
 Needs = Literal[
     "", "skip connections", "a feature layer", "feature maps", "ReLUs", "a ViT", "an ensemble",
@@ -150,10 +148,10 @@ class Recipe:
     def describe(self) -> dict[str, Any]:
         return {"method": self.name, "settings": self.settings}
 
-    def every(self, kind: type[P]) -> list[P]:
+    def every[P: Part](self, kind: type[P]) -> list[P]:
         return [part for part in self.parts if isinstance(part, kind)]
 
-    def sole(self, default: P, kind: type[P] | None = None) -> P:
+    def sole[P: Part](self, default: P, kind: type[P] | None = None) -> P:
         return next(iter(self.every(kind or type(default))), default)
 
     @property

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib.style
 import seaborn
@@ -12,8 +12,6 @@ from matplotlib.figure import Figure
 
 from transfer_lib.core.provenance import Record
 from transfer_lib.figures.picture import Picture
-
-P = ParamSpec("P")
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 FAMILIES = {
@@ -70,7 +68,7 @@ def short_names(models: Sequence[str]) -> list[str]:
     return short if len(set(short)) == len(short) else list(models)
 
 
-def drawn(draw: Callable[P, Figure], photos: bool = False) -> Callable[P, Picture]:
+def drawn[**P](draw: Callable[P, Figure], photos: bool = False) -> Callable[P, Picture]:
     """Draw in our theme, whatever the caller's settings, and give bytes that repeat."""
     encoding: dict[str, Any] = {"format": "png", "metadata": {"Software": None}}
     if photos:

@@ -1,7 +1,6 @@
 """Training a small network."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +8,8 @@ from torch import Tensor, nn
 from transfer_lib.core.errors import require
 from transfer_lib.core.progress import progress
 
-M = TypeVar("M", bound=nn.Module)
 
-
-def fit(
+def fit[M: nn.Module](
     network: M, loss: Callable[[Tensor], Tensor], count: int, steps: int, size: int, rate: float
 ) -> M:
     """Lower the `loss` of batches of `size` rows, out of `count`, and return the network frozen.

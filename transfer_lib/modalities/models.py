@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,6 @@ from transfer_lib.modalities.forms import Form
 from transfer_lib.models.classifier import Classifier
 from transfer_lib.models.hubs import Loaded
 from transfer_lib.models.tuning import Tuned, tune
-
-M = TypeVar("M", bound=nn.Module)
 
 
 class TaskModel(Classifier):
@@ -41,7 +39,9 @@ class Proportional(TaskModel):
         return (resize(images, sides, self.interpolation) - self.mean) / self.std
 
 
-def open_model(kind: type[M], source: Any, read: Callable[[str], Loaded], **given: Any) -> M:
+def open_model[M: nn.Module](
+    kind: type[M], source: Any, read: Callable[[str], Loaded], **given: Any
+) -> M:
     """From a loaded model, a module, or a name or folder that `read` knows."""
     wanted = getattr(kind, "kind", "")
     if isinstance(source, kind):
