@@ -447,6 +447,18 @@ def test_att_damps_extremes_harder_where_the_gradient_has_grown():
     assert (regularise("mlp", 1, grown) / grown).flatten().tolist() == pytest.approx([0.3, 1, 0.3])
 
 
+def test_att_s_importance_sums_sizes_since_the_signed_sum_is_zero():
+    model, found = tiny.vit(), []
+    model.blocks[-2].register_forward_hook(lambda _, __, tokens: found.append(tokens))
+    (gradient,) = torch.autograd.grad(model(IMAGES).sum(), found)
+    products = (found[0].detach() * gradient)[:, 1:]
+    assert products.sum(2).norm() < 1e-3 * products.abs().sum(2).norm()
+    watch = WatchGradient(lambda _, batch: batch.memory["patch importance"])
+    attack(tl.method("fgsm") + tl.method("att").parts[1] + watch, tiny.vit(), patch=4)
+    expected = F.interpolate(products.abs().sum(2).view(4, 1, 4, 4), 32, mode="bilinear")
+    assert_close(watch.by_step()[0], expected)
+
+
 def test_att_drops_more_patches_as_it_goes_and_spares_the_important():
     watch = WatchGradient(lambda gradient, _: F.avg_pool2d(gradient.abs().sum(1), 4) > 0)
     where = tl.method("att").parts[1]

@@ -9,7 +9,7 @@ from tests.attacks.by_hand import PLAIN, attack
 from transfer_lib.checking.cases import PHOTOS, brief_training, case, training_settings
 
 every_training = pytest.mark.parametrize(
-    "name", [each.id for each in tl.methods() if each.training and not each.task]
+    "name", [each.id for each in tl.methods() if each.training and not (each.task or each.own_call)]
 )
 
 

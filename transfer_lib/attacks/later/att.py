@@ -78,13 +78,13 @@ class GuidedPatchOut(PatchOut):
 
 
 def _importance(surrogate: Surrogate, images: Tensor) -> Tensor:
-    """For each pixel, feature times gradient of the summed logits, in the last block but one."""
+    """For each pixel, |feature times gradient| of the summed logits, in the last block but one."""
     blocks = vit_blocks(surrogate.model)
     embedding = blocks[0].rpartition("blocks.")[0] + "patch_embed.proj"
     outputs = surrogate(images, [embedding, blocks[-2:][0]])
     (rows, columns), tokens = outputs.features[0].shape[2:], outputs.features[1]
     (gradient,) = torch.autograd.grad(outputs.logits.sum(), tokens)
-    patches = (tokens.detach().float() * gradient).sum(2)[:, -rows * columns :]
+    patches = (tokens.detach().float() * gradient).abs().sum(2)[:, -rows * columns :]
     return resize(patches.view(-1, 1, rows, columns), (images.shape[2], images.shape[3]))
 
 
@@ -97,4 +97,6 @@ METHOD = Method(
     needs="a ViT",
     note="Extreme tokens, deviations and patches are each image's own. In TransferAttack, the "
     "patch dropping never runs.",
+    erratum="In torchattack, a patch's importance is the signed sum of feature times gradient. The "
+    "layer norm that follows makes that sum zero, so it ranks rounding errors. Ours sums sizes.",
 )
