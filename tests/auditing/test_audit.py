@@ -62,7 +62,7 @@ def test_rates_rise_with_eps_and_knowledge_and_each_defence_has_its_own_baseline
         assert (counts.diff(dim=1) >= 0).all()
         right = tl.predict(victim, DEFENCES[defence](clean.images)).argmax(1) == clean.labels
         assert set(rates["total"]) == {int(right.sum())} == {int(counts[-1, -1])}
-    assert result.exposure("another-backbone")["rate"] > result.exposure("noise")["rate"]
+    assert result.exposure("same-backbone")["rate"] > result.exposure("noise")["rate"] + 0.5
     fooled = [each["fooled"][-5]["count"] for each in result.report["classes"]]
     assert sum(fooled) == result.exposure()["count"]
 

@@ -98,16 +98,16 @@ def test_keys_are_the_same_in_another_process(desk):
     program = (
         "import transfer_lib as tl; from transfer_lib.core.fingerprint import fingerprint;"
         "from transfer_lib.core.own_code import run_file; from pathlib import Path;"
-        "print(fingerprint(tl.load_model('nets.py:public'), run_file(Path('mine.py')).PART,"
-        "[method.parts for method in tl.methods()]))"
+        "print(fingerprint(tl.load_model('nets.py:public'), run_file(Path('mine.py')).PART));"
+        "[print(method.id, fingerprint(method.parts)) for method in tl.methods()]"
     )
     key_of(desk)
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     sys.path.append(str(desk))
     model, part = tl.load_model("nets.py:public"), run_file(desk / "mine.py").PART
-    ours = fingerprint(model, part, [each.parts for each in tl.methods()])
+    ours = [fingerprint(model, part), *(f"{m.id} {fingerprint(m.parts)}" for m in tl.methods())]
     del sys.modules["helper"]
-    assert printed.strip() == ours
+    assert printed.splitlines() == ours
 
 
 def test_a_model_s_key_follows_its_weights_settings_and_layers():
@@ -118,12 +118,6 @@ def test_a_model_s_key_follows_its_weights_settings_and_layers():
     assert len(set(map(fingerprint, changed))) == 4
     assert fingerprint(tiny.resnet()) == fingerprint(changed[0])
     assert fingerprint(recipe_for("mi")) != fingerprint(recipe_for("mi").configure({"decay": 0.5}))
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_traced_models_are_told_apart_by_their_weights():
-    keys = [fingerprint(torch.jit.trace(tiny.smooth(seed), tiny.images())) for seed in (0, 0, 1)]
-    assert keys[0] == keys[1] != keys[2]
 
 
 NESTED = st.recursive(st.integers(0, 11) | st.text("1;'(", max_size=2), st.lists, max_leaves=5)

@@ -30,8 +30,8 @@ from transfer_lib.experiments._watching import Watch, WatchGradient, WatchViews
 SMALL = {"repeats": 2, "patches": 60, "epochs": 1}
 
 
-def points(experiment, *models):
-    photos = replace(as_image_set(IMAGES, LABELS), targets=TARGETS)
+def points(experiment, *models, labels=LABELS):
+    photos = replace(as_image_set(IMAGES, labels), targets=TARGETS)
     found = experiment(Study(photos, [*map(tl.load_model, models)], EPS, 0, "float32"))
     return {point[:3]: point.estimate.value for point in found}
 
@@ -123,7 +123,7 @@ def test_a_source_that_is_the_victim_scores_one_and_a_stranger_less():
         assert found[measure, 0, "value"] == pytest.approx(1)
         assert found[measure, 10, "value"] < 0.4
     pair = [tl.load_model(tiny.smooth(seed), name=name) for seed, name in enumerate("ac")]
-    found = points(sources.Sources(steps=2), *pair)
+    found = points(sources.Sources(steps=2), *pair, labels=None)
     assert 0 < found["a", "c", "alpha-1"] < 1
     assert found["a", "c", "gradient cosine"] == pytest.approx(found["c", "a", "gradient cosine"])
 
@@ -137,7 +137,11 @@ def test_all_four_families_learn_and_each_is_attacked():
 
 def test_the_ablation_s_two_halves_agree():
     found = points(
-        ablation.Ablation(budget=3, share=4), tiny.resnet(), tiny.resnet(1), tiny.smooth()
+        ablation.Ablation(budget=3, share=4),
+        tiny.resnet(),
+        tiny.resnet(1),
+        tiny.smooth(),
+        labels=None,
     )
     whole, before = (found[f"and {part}", 3, "success"] for part in ("soft backward", "reframing"))
     assert found["without soft backward", 3, "gain"] == pytest.approx(before - whole)

@@ -124,7 +124,6 @@ class Flattens(nn.Module):
     [
         lambda: Flattens("squeeze"),
         lambda: Flattens("view"),
-        lambda: torch.jit.trace(tiny.resnet(), IMAGES),
         lambda: nn.DataParallel(tiny.resnet()),
     ],
 )

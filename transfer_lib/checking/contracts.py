@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from transfer_lib.attacking import attack
+from transfer_lib.attacks.crosstask.i2v import Nudge
 from transfer_lib.checking import specimens
 from transfer_lib.checking.cases import Case
 from transfer_lib.checking.watching import (
@@ -279,6 +280,8 @@ def runs_in_bfloat16(job: Case) -> None:
     one_step = {"eps": 1 / 255} | ({"steps": 1} if "steps" in job.options else {})
     if "base_steps" in job.options:  # its guide is a difference, which must exceed the rounding
         one_step |= {"eps": 16 / 255, "base_steps": 1}
+    if job.recipe.every(Nudge):  # so must its start, which is a share of eps
+        one_step |= {"eps": 64 / 255}
     if "probes" in job.options:  # each follows the last one's gradient, and so its rounding
         one_step |= {"radius": 0}
     if "weight_rate" in job.recipe.settings:  # an untrained model's weights amplify it too

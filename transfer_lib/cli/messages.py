@@ -1,7 +1,6 @@
 """What a command prints: tables, notes, and mistakes without a traceback."""
 
 import errno
-import gc
 import re
 import sys
 import warnings
@@ -89,8 +88,6 @@ def with_plain_errors[**P](command: Callable[P, None]) -> Callable[P, None]:
             if fault := own_fault(error):
                 sys.exit(f"error: {fault}")
             raise
-        finally:
-            gc.freeze()  # walking torch's objects at exit takes half a second
 
     return run
 

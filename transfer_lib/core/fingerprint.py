@@ -6,7 +6,6 @@ edit to one method changes that method's hash; a comment, or another method in i
 
 import dis
 import hashlib
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from enum import Enum
@@ -92,9 +91,7 @@ def _contents(value: Any) -> Iterator[object]:
 def _state(value: Any) -> Iterator[object]:
     module = type(value).__module__
     yield type(value)
-    if isinstance(value, torch.jit.ScriptModule):
-        yield re.sub(r"___torch_mangle_\d+\.", "", str(getattr(value, "inlined_graph", "")))
-    if isinstance(value, nn.Module) and module.startswith(("torch.jit", "torch.ao")):
+    if isinstance(value, nn.Module) and module.startswith("torch.ao"):
         yield value.state_dict()  # their weights are no attributes
     elif isinstance(value, nn.Module) or not _is_machinery(module):
         state: Any = object.__getstate__(value)

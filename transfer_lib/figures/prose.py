@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from transfer_lib.engine.recipe import Method
 from transfer_lib.evaluation.results import Results
 from transfer_lib.figures.rates import paired_gain
 from transfer_lib.figures.style import short_name
+
+if TYPE_CHECKING:
+    from transfer_lib.engine.recipe import Method
 
 
 def percent(row: "pd.Series[Any]", rate: str = "success") -> str:
@@ -58,7 +60,7 @@ def rate_table(table: pd.DataFrame, **columns: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def catalogue(methods: Iterable[Method]) -> pd.DataFrame:
+def catalogue(methods: Iterable["Method"]) -> pd.DataFrame:
     """What the registry says of each method."""
     columns = ("id", "name", "section", "paper", "fidelity")
     rows = [[getattr(each, column) for column in columns] for each in methods]

@@ -24,8 +24,7 @@ def frozen_copy(model: Classifier, image: Tensor) -> Classifier:
         if isinstance(value, Tensor) and not value.is_leaf
     }
     try:
-        with torch.no_grad():  # or TorchScript's copied weights would be computed tensors
-            private = copy.deepcopy(model, computed)
+        private = copy.deepcopy(model, computed)
     except (TypeError, RuntimeError) as error:
         raise InputError(
             f"{model.name} cannot be copied: {error}\nAttacks work on a copy, so remove from the "

@@ -48,11 +48,11 @@ def run_stage(stage: Callable[..., None]) -> None:
     parser = argparse.ArgumentParser(description=stage.__doc__)
     for name in signature(stage).parameters:
         parser.add_argument(name)
-    # Walking the objects of torch's imports, now and at exit, takes a fifth of a short stage.
+    # Walking the objects of torch's imports takes a tenth of a short stage.
     gc.freeze()
     try:
         stage(**vars(parser.parse_args()))
     except InputError as error:
         sys.exit(f"error: {error}")
     finally:
-        gc.freeze()
+        gc.unfreeze()  # or triton would report its objects as leaked, at exit

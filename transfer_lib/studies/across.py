@@ -40,7 +40,7 @@ class Across(Study):
     side: int = 288
     teaching: int = 32
     steps: int = 20
-    epochs: int = 12  # of the generator
+    epochs: int = 40  # of the generator
 
     def __call__(self, lab: Lab) -> None:
         scenes, others = scenes_and_others(lab, self.count, self.teaching, self.side)
