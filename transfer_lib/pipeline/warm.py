@@ -69,6 +69,8 @@ def _serve(line: socket.socket) -> None:
 def main(command: Sequence[str]) -> int:
     for name in _SLOW:
         import_module(name)
+    # tqdm's own lock is a semaphore, which a forked stage would leave behind.
+    import_module("tqdm").tqdm.set_lock(threading.RLock())
     gc.freeze()
     # Only this user can enter the folder, and so reach the socket.
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as door:

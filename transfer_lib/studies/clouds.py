@@ -53,7 +53,7 @@ def _sampled(solids: Tensor, count: int, size: int, rng: np.random.Generator) ->
         turn = Rotation.from_euler(
             "zx", rng.uniform(-1, 1, 2) * [180, 15], degrees=True
         ).as_matrix()
-        chosen = solids[label, rng.choice(solids.shape[1], size, replace=False)]
+        chosen = solids[label, rng.choice(solids.shape[1], size, replace=False).tolist()]
         clouds.append(chosen @ torch.tensor(turn.T * rng.uniform(0.85, 1.15, 3)).float())
     return Examples(clouds, labels)
 

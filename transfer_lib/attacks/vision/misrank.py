@@ -110,7 +110,7 @@ class MisRankTraining(AdversarialTraining):
         )
         vectors = F.normalize(torch.stack([*job.outputs()]))
         centres = F.normalize(
-            torch.stack([vectors[identities == n].sum(0) for n in range(len(counts))])
+            torch.stack([vectors[(identities == n).tolist()].sum(0) for n in range(len(counts))])
         )
         members = [Member(int(each), centres) for each in identities]
         return super().__call__(job.on(replace(job.data, truths=members)))
