@@ -312,6 +312,7 @@ stages:
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
       - transfer_lib/generators
+      - transfer_lib/modalities
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -404,6 +405,7 @@ stages:
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
       - transfer_lib/generators
+      - transfer_lib/modalities
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -496,6 +498,7 @@ stages:
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
       - transfer_lib/generators
+      - transfer_lib/modalities
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -619,6 +622,7 @@ stages:
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
       - transfer_lib/generators
+      - transfer_lib/modalities
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -735,6 +739,7 @@ stages:
       - transfer_lib/figures/rates.py
       - transfer_lib/figures/style.py
       - transfer_lib/generators
+      - transfer_lib/modalities
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -817,6 +822,7 @@ stages:
       - transfer_lib/figures/style.py
       - transfer_lib/figures/workbench.py
       - transfer_lib/generators
+      - transfer_lib/modalities
       - transfer_lib/models
       - transfer_lib/pipeline/chapter.py
       - transfer_lib/pipeline/layout.py
@@ -870,7 +876,6 @@ stages:
       - reports/${item.profile}/studies/faces
       - reports/${item.profile}/studies/motion
       - transfer_lib/__init__.pyi
-      - transfer_lib/attacking.py
       - transfer_lib/attacks
       - transfer_lib/core
       - transfer_lib/data
@@ -902,7 +907,6 @@ stages:
       - reports/${item.profile}/studies/transcripts
       - reports/${item.profile}/studies/listeners
       - transfer_lib/__init__.pyi
-      - transfer_lib/attacking.py
       - transfer_lib/attacks
       - transfer_lib/core
       - transfer_lib/data
@@ -1048,7 +1052,6 @@ stages:
       - transfer_lib/data
       - transfer_lib/engine
       - transfer_lib/evaluation
-      - transfer_lib/experiments/_watching.py
       - transfer_lib/figures
       - transfer_lib/generators
       - transfer_lib/modalities
