@@ -48,7 +48,7 @@ def run_stage(stage: Callable[..., None]) -> None:
     parser = argparse.ArgumentParser(description=stage.__doc__)
     for name in signature(stage).parameters:
         parser.add_argument(name)
-    # Walking the objects of torch's imports takes a tenth of a short stage.
+    # Or the collector would walk the objects of torch's imports, again and again.
     gc.freeze()
     try:
         stage(**vars(parser.parse_args()))
