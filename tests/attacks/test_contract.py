@@ -30,6 +30,11 @@ def test_a_method_keeps_a_contract(name, contract):
     contract.test(case(name, **({"exits": 1} if name == "setr" and judges_strength else {})))
 
 
+@pytest.mark.parametrize("contract", CONTRACTS, ids=lambda each: each.test.__name__)
+def test_auto_keeps_a_contract_in_the_long_runs_that_mix_features(contract):
+    contract.test(case("auto", mix_from=2))
+
+
 @every_method
 def test_the_output_reloads_equal_from_disk(name, tmp_path):
     adversarial = case(name).run()

@@ -14,6 +14,7 @@ from torchvision.models import VisionTransformer, resnet18
 from torchvision.transforms import functional as transforms
 
 import transfer_lib as tl
+from benchmarks.task_cases import task_cases
 from tests import tiny
 from tests.attacks.by_hand import (
     EPS,
@@ -377,6 +378,28 @@ def test_auto_s_views_leave_no_border_and_its_step_follows_the_budget():
     for budget in (4, 25):
         record = tl.record_of(attack("auto", budget=budget))
         assert (record["passes"], record["step_size"]) == (budget, pytest.approx(EPS / budget**0.5))
+
+
+def test_auto_mixes_features_as_cfm_does_but_only_in_a_long_run():
+    run = partial(attack, model=tiny.resnet(), mix_probability=0.5)
+    mixup = tl.method("cfm").parts[0]
+    others = tuple(part for part in tl.method("auto").parts if not isinstance(part, type(mixup)))
+    unmixed = tl.Method("unmixed", others)
+    by_cfm = run(unmixed + mixup, steps=3)
+    assert torch.equal(run("auto", steps=3, mix_from=3), by_cfm)
+    assert torch.equal(short := run("auto", steps=3), attack(unmixed, tiny.resnet(), steps=3))
+    assert not torch.equal(short, by_cfm)
+    for budget, steps, passes in ((5, 4, 4), (7, 5, 7)):
+        record = tl.record_of(run("auto", budget=budget, mix_from=5))
+        assert (record["steps"], record["passes"]) == (steps, passes)
+
+
+def test_auto_s_mixing_leaves_an_exported_graph_and_another_task_alone(tmp_path):
+    torch.export.save(torch.export.export(Homemade().eval(), (IMAGES,)), tmp_path / "model.pt2")
+    run = partial(attack, "auto", tmp_path / "model.pt2", steps=2)
+    assert torch.equal(run(mix_from=1), run())
+    clips = partial(task_cases()["tt"].attack, "auto", steps=2)
+    assert clips(mix_from=1).keys == clips().keys
 
 
 def test_auto_is_the_default_however_the_method_is_left_out():

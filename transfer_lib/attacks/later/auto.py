@@ -13,6 +13,7 @@ from torch.overrides import TorchFunctionMode
 from transfer_lib.attacks.components.pna import QUERIES_AND_KEYS
 from transfer_lib.attacks.components.sgm import damped
 from transfer_lib.attacks.later._backward import with_derivative
+from transfer_lib.attacks.later.cfm import FeatureMixup
 from transfer_lib.attacks.optimisers.mi import Momentum
 from transfer_lib.core.resampling import resample
 from transfer_lib.engine.batch import Batch
@@ -26,6 +27,7 @@ from transfer_lib.engine.parts import (
     within_unit,
 )
 from transfer_lib.engine.recipe import Method
+from transfer_lib.modalities.models import TaskModel
 from transfer_lib.models.anatomy import skip_blocks
 from transfer_lib.models.classifier import Classifier
 
@@ -120,6 +122,29 @@ class SoftBackward(Edit):
         return wrap
 
 
+@dataclass(frozen=True)
+class LongRunMixup(FeatureMixup):
+    """cfm's mixing, whose noise only a long run has the steps to average out."""
+
+    optional = True
+
+    mix_from: int = 80  # steps
+
+    def extra_passes(self, steps: int, copies: int, surrogates: int) -> float:
+        return super().extra_passes(steps, copies, surrogates) * (steps >= self.mix_from)
+
+    def _mixes(self, batch: Batch) -> bool:
+        other_task = any(isinstance(each.model, TaskModel) for each in batch.surrogates)
+        return batch.steps >= self.mix_from and not other_task
+
+    def prepare(self, batch: Batch) -> None:
+        if self._mixes(batch):
+            super().prepare(batch)
+
+    def wrapper(self, model: Classifier, batch: Batch) -> Callable[[str, Forward], Forward]:
+        return super().wrapper(model, batch) if self._mixes(batch) else lambda _, forward: forward
+
+
 class _SoftRelus(TorchFunctionMode):
     """Sees every ReLU that runs: as a layer, as a function, or in an exported graph."""
 
@@ -152,9 +177,11 @@ def _soft(activation: Forward, width: float, inputs: Tensor, in_place: bool = Fa
 METHOD = Method(
     id="auto",
     name="Our strongest recipe",
-    parts=(Reframing(), SoftBackward(), Momentum(), Schedule(steps=100, power=0.5)),
+    parts=(Reframing(), SoftBackward(), LongRunMixup(), Momentum(), Schedule(steps=100, power=0.5)),
     section="ours",
     paper="After Xie et al. 2019 (views), Wang et al. 2023 (smooth derivatives), Wei et al. 2022 "
-    "and Wu et al. 2020 (damping in a ViT), and Dong et al. 2018 (momentum)",
-    note="A step is eps over the square root of the number of steps.",
+    "and Wu et al. 2020 (damping in a ViT), Byun et al. 2023 (mixing), "
+    "and Dong et al. 2018 (momentum)",
+    note="A step is eps over the square root of the number of steps. Features are mixed from "
+    "`mix_from` steps on, in an image classifier's convolutions and linear layers.",
 )
