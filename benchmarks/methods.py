@@ -13,7 +13,7 @@ from transfer_lib.core.runtime import choose_device
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--method", nargs="+", choices=WORK, help="with these, nothing is stored")
+    parser.add_argument("--method", nargs="+", choices=WORK, help="measure only these again")
     parser.add_argument("--passes", type=int, default=160, help="in each job")
     given, device, rows = parser.parse_args(), choose_device().type, []
     chosen = given.method
@@ -32,7 +32,7 @@ def main() -> None:
         rows, columns=["method", "model", "peer", "batch_size", "peer_ms", "our_ms"]
     )
     table["times_faster_peer"] = table["peer_ms"] / table["our_ms"]
-    report(f"methods-{device}", table, store=not chosen)
+    report(f"methods-{device}", table, partly=bool(chosen))
     print(f"Geometric mean: {gmean(table['times_faster_peer']):.2f}")
 
 

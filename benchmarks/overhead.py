@@ -57,7 +57,7 @@ def measure(run: Callable[[], Tensor]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--method", nargs="+", help="ids; with these, nothing is stored")
+    parser.add_argument("--method", nargs="+", help="ids: measure only these again")
     parser.add_argument("--photos", type=int, default=8)
     given = parser.parse_args()
     chosen = given.method
@@ -73,7 +73,7 @@ def main() -> None:
             row = measure(partial(tl.attack, method, budget=10, **arguments))
         rows.append({"method": method.id} | row)
     table = pd.DataFrame(rows).sort_values("outside_model", ascending=False)
-    report("overhead", table, "cpu", store=not chosen)
+    report("overhead", table, "cpu", partly=bool(chosen))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ import torch
 import torchvision
 
 import transfer_lib as tl
-from benchmarks.peers import PEERS, WORK
+from benchmarks.peers import PEERS, VIT, WORK
 from transfer_lib.checking.cases import brief_settings
 
 
@@ -109,7 +109,7 @@ def _prepare(job: Job, contender: str) -> tuple[int, float | None, float]:
         run(batch_size, 1, batch_size)
         return _seconds(job, lambda: run(batch_size, 1, count)) / count
 
-    if job.method == "pna_patchout":  # fused attention would skip the peer's hooks
+    if work.model == VIT:  # fused attention would skip the peer's hooks
         for block in model.network.get_submodule("blocks").children():
             block.get_submodule("attn").fused_attn = False  # type: ignore[assignment]
     # A copy each, since some attacks leave their hooks on the model.
