@@ -26,9 +26,9 @@ cells:
   auto-eps8: &faint {<<: *full, options: {eps: 8/255}}
   naa-eps8: {<<: *faint, method: naa, options: {eps: 8/255, points: 10}}
   bsr-eps8: {<<: *faint, method: bsr}
-  auto-targeted: &aimed {method: auto, targeted: true, rows: [1, 8], options: {budget: 300}}
-  cfm-targeted: {<<: *aimed, method: cfm}
-  ftm-targeted: {<<: *aimed, method: ftm}
+  auto-targeted: &aimed {method: auto, targeted: true, rows: [1, 100], options: {budget: 300}}
+  cfm-targeted: {<<: *aimed, method: cfm, options: {budget: 300, rivals: 12}}
+  ftm-targeted: {<<: *aimed, method: ftm, rows: [1, 8]}
 
   # Other surrogates.
   auto-vit: &vit
@@ -70,3 +70,6 @@ cells:
   no-long-steps: {<<: *whole, options: {<<: *ten, step_size: 0.003137}}
   no-reframing: {<<: *whole, options: {<<: *ten, zoom_in: 0, zoom_out: 0, shift: 0, flip: 0}}
   no-soft-backward: {<<: *whole, options: {<<: *ten, relu_width: 0}}
+  vit-mixing: &mixing
+    {<<: *whole, surrogates: [deit_small_patch16_224.fb_in1k], rows: [401, 416], options: {eps: 8/255}}
+  vit-no-mixing: {<<: *mixing, options: {eps: 8/255, mix_from: 1000}}
