@@ -1163,12 +1163,13 @@ stages:
       - reports/contest/scores/bsr-eps8
       - reports/contest/scores/bsr-vit
       - reports/contest/scores/cfm-targeted
-      - reports/contest/scores/ftm-targeted
       - reports/contest/scores/naa-eps8
       - reports/contest/scores/no-long-steps
       - reports/contest/scores/no-momentum
       - reports/contest/scores/no-reframing
       - reports/contest/scores/no-soft-backward
+      - reports/contest/scores/vit-mixing
+      - reports/contest/scores/vit-no-mixing
       - reports/contest/scores/whole
       - transfer_lib/__init__.pyi
       - transfer_lib/attacking.py
