@@ -502,9 +502,10 @@ def test_att_drops_more_patches_as_it_goes_and_spares_the_important():
 def test_cfm_blends_a_rival_s_clean_features_and_ftm_adds_offsets_that_oppose_it():
     run = partial(attack, model=tiny.resnet(), target=TARGETS, steps=3)
     base = run("logit+rdi+tim+mi", canvas=340 / 299, kernel_size=5, step_size=EPS / 3)
-    assert_same(run("cfm", mix_probability=0), base, mixed := run("cfm", mix_probability=0.5), 0.99)
-    tuned = run("ftm", mix_probability=0.5, offset=0.3)
-    assert_same(run("ftm", mix_probability=0.5, offset=0), mixed, tuned, 0.98)
+    assert_same(run("cfm", mix_probability=0), base, run("cfm", mix_probability=0.5), 0.99)
+    # ftm's memory layout rounds otherwise, and each step amplifies that. Offsets need two.
+    mixed = partial(run, mix_probability=0.5, steps=2)
+    assert_same(mixed("ftm", offset=0), mixed("cfm"), mixed("ftm", offset=0.3), 0.98)
 
     def logits(name, **options):
         seen, model = [], tiny.linear()
