@@ -9,6 +9,7 @@ from transfer_lib.core.yaml_files import read_yaml
 from transfer_lib.data.nips17 import nips17
 from transfer_lib.engine.request import Request
 from transfer_lib.evaluation.scoring import score
+from transfer_lib.models.label_space import check_model
 from transfer_lib.models.loading import load_models
 from transfer_lib.pipeline.layout import Layout, run_stage
 from transfer_lib.pipeline.sources import source_hashes
@@ -34,6 +35,8 @@ def contest(name: str) -> None:
         each.name: options.pop(each.name) for each in fields(Request) if each.name in options
     }
     request, surrogates = Request(**general, settings=options), load_models(cell["surrogates"])
+    for model in surrogates:
+        check_model(model, photos, target, accuracy=request.check_labels)
     # A killed cell keeps its finished shards, unless the library has been edited since.
     code = fingerprint(source_hashes(["transfer_lib.pipeline.contest"]))
     runner = Runner(RunFolder(layout.artifacts), work=layout.artifacts / "work" / code[:16])
