@@ -81,6 +81,12 @@ def test_a_careless_method_breaks_the_contract(contract):
         contract.test(case(tl.Method("careless", (CARELESS[contract.test],))))
 
 
+def test_a_direction_that_is_normalised_over_the_batch_breaks_the_contract():
+    careless = step(lambda direction, _: direction / direction.abs().mean())
+    with pytest.raises(AssertionError, match="Reduce over each image alone"):
+        contracts.ignores_its_batch(case(tl.Method("careless", (careless,))))
+
+
 def test_the_command_passes_a_careful_file_and_says_what_to_mend_in_another(desk):
     assert "jitter keeps 17 of 17" in invoke("check", "mine.py")
     source = Path("mine.py").read_text().replace('batch.draws("jitter").normal_like', "noise")
