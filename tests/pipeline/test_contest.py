@@ -1,8 +1,8 @@
+import pandas as pd
 import pytest
 
 import transfer_lib as tl
 from tests.pipeline.project import Project
-from transfer_lib.data.imageset import as_image_set
 from transfer_lib.pipeline import contest as stage
 from transfer_lib.runs.folder import RunFolder
 
@@ -10,32 +10,82 @@ CELLS = """\
 defaults:
   surrogates: ["local-dir:first"]
   victims: all
-  rows: [3, 6]
-  targeted: false
-  options: {eps: 8/255, budget: 3, seed: 1}
-victims: {all: ["local-dir:first"]}
+  rows: [2, {last}]
+  targeted: true
+  options: {{eps: 8/255, budget: 3, seed: 1}}
+victims: {{all: ["local-dir:first", "local-dir:second"]}}
 cells:
-  light: {method: mi, options: {decay: %s}}
+  light: {{method: dim+mi, options: {{decay: {decay}}}}}
 """
 
 
+class Contest:
+    """A project whose contest has small photos, in blocks of two. `attacked` lists their ids."""
+
+    def __init__(self, root, monkeypatch):
+        self.root, self.attacked, self.most = Project(root).create().root, [], None
+        monkeypatch.chdir(self.root)
+        images = tl.load_images("photos")
+        labels = tl.predict("local-dir:first", images).argmax(1)
+        self.photos = tl.ImageSet(images.ids, images.load, labels, (labels + 1) % 10)
+        monkeypatch.setattr(stage, "nips17", lambda count: self.photos[:count])
+        monkeypatch.setattr(stage, "BLOCK", 2)
+        monkeypatch.setattr(stage, "attack", self._attack)
+
+    def _attack(self, method, surrogates, photos, **options):
+        if len(self.attacked) == self.most:
+            raise KeyboardInterrupt
+        self.attacked += photos.ids
+        return tl.attack(method, surrogates, photos, **options)
+
+    def run(self, last=6, decay=0.5, most=None, keep=False):
+        self.attacked, self.most = [], most
+        (self.root / "stages/contest/cells.yaml").write_text(CELLS.format(last=last, decay=decay))
+        stage.contest("light", keep)
+        return self.stored()
+
+    def stored(self):
+        return RunFolder(self.root / "reports/contest").results()
+
+
 @pytest.fixture
-def project(tmp_path, monkeypatch):
-    made = Project(tmp_path / "project").create()
-    monkeypatch.chdir(made.root)
-    return made
+def contest(tmp_path, monkeypatch):
+    return Contest(tmp_path / "project", monkeypatch)
 
 
-def test_a_cell_runs_its_rows_and_options_and_an_edit_runs_it_anew(project, monkeypatch):
-    images = tl.load_images("photos")
-    labels = tl.predict("local-dir:first", images).argmax(1)
-    photos = tl.ImageSet(images.ids, images.load, labels)
-    monkeypatch.setattr(stage, "nips17", lambda count: photos[:count])
-    for decay in (0.5, 0.0):
-        (project.root / "stages/contest/cells.yaml").write_text(CELLS % decay)
-        stage.contest("light")
-        options = {"eps": 8 / 255, "budget": 3, "seed": 1, "decay": decay}
-        expected = tl.attack("mi", "local-dir:first", photos[2:], **options)
-        record = RunFolder(project.root / "reports/contest").results().records["light"]
-        assert record["settings"]["decay"] == decay
-        assert record["sha256"] == as_image_set(expected).sha256
+def test_a_killed_cell_goes_on_to_the_scores_of_one_whole_run(contest):
+    with pytest.raises(KeyboardInterrupt):
+        contest.run(most=2)
+    assert contest.stored().means()["images"].item() == 2
+    results, photos = contest.run(), contest.photos[1:6]
+    assert contest.attacked == list(photos.ids[2:])
+
+    options = {"eps": 8 / 255, "budget": 3, "seed": 1, "decay": 0.5, "target": photos.targets}
+    made = tl.attack("dim+mi", "local-dir:first", photos, **options)
+    victims = ["local-dir:first", "local-dir:second"]
+    whole = tl.score({"light": made}, photos, victims, check_labels=False)
+    expected = whole.outcomes.assign(alignment=float("nan"))
+    pd.testing.assert_frame_equal(results.outcomes, expected, check_dtype=False, atol=0.02)
+    for key in ("data", "target", "settings", "passes", "device", "seed"):
+        assert results.records["light"][key] == whole.records["light"][key]
+
+
+def test_more_rows_extend_a_cell_and_any_other_edit_starts_it_anew(contest):
+    contest.run(last=4)
+    contest.run(last=6)
+    assert contest.attacked == list(contest.photos.ids[4:6])
+    assert contest.run(last=6, decay=0).records["light"]["settings"]["decay"] == 0
+    assert len(contest.attacked) == 5
+    assert contest.run(last=3, decay=0).means()["images"].item() == 2
+
+
+def test_scores_from_other_code_are_kept_only_on_request(contest, monkeypatch):
+    contest.run(last=3)
+    monkeypatch.setattr(stage, "source_hashes", lambda _: {"edited": "1"})
+    blocks = contest.run(last=5, keep=True).records["light"]["blocks"]
+    assert (len(contest.attacked), len({each["code"] for each in blocks})) == (2, 2)
+    with pytest.raises(tl.InputError, match="Leave out --keep"):
+        contest.run(last=5, decay=0, keep=True)
+    assert contest.stored().means()["images"].item() == 4
+    contest.run(last=5)
+    assert len(contest.attacked) == 4

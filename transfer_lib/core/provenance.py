@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from importlib.metadata import version
 from typing import Any
 
@@ -81,3 +82,20 @@ def check_format(content: Record, source: object) -> Record:
             f"version {FORMAT_VERSION}. Upgrade transfer-lib."
         )
     return content
+
+
+def joined(records: list[tuple[slice, Record]]) -> Record:
+    """One record from those of an attack's runs on consecutive rows. Its hashes are the first's."""
+    total = sum(Fraction(each["passes"]) * (rows.stop - rows.start) for rows, each in records)
+    whole = records[0][1] | {
+        "passes": float(total / records[-1][0].stop),
+        "over_budget": any(each["over_budget"] for _, each in records),
+        "stalled": [rows.start + row for rows, each in records for row in each["stalled"]],
+    }
+    for key in ("target", "queries"):
+        if whole.get(key):
+            whole[key] = [value for _, each in records for value in each[key]]
+    for key in ("device", "precision"):  # a cluster's nodes may differ
+        used = {name for _, each in records for name in each[key].split(" + ")}
+        whole[key] = " + ".join(sorted(used))
+    return whole

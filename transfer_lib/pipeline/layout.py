@@ -46,8 +46,11 @@ class Layout:
 def run_stage(stage: Callable[..., None]) -> None:
     """Call a stage with its parameters as command-line arguments."""
     parser = argparse.ArgumentParser(description=stage.__doc__)
-    for name in signature(stage).parameters:
-        parser.add_argument(name)
+    for name, parameter in signature(stage).parameters.items():
+        if parameter.default is False:
+            parser.add_argument(f"--{name}", action="store_true")
+        else:
+            parser.add_argument(name)
     # Or the collector would walk the objects of torch's imports, again and again.
     gc.freeze()
     try:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from transfer_lib.core.pixels import from_levels, to_levels
-from transfer_lib.core.provenance import Provenance, Record
+from transfer_lib.core.provenance import Provenance, joined
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.data.storage import save_images
 from transfer_lib.engine.recipe import Recipe
@@ -47,20 +46,5 @@ def assemble(job: Job, pieces: Pieces, folder: Path) -> None:
         return from_levels(levels[first : max(rows) + 1][[row - first for row in rows]])
 
     made = ImageSet(job.data.ids, read)
-    record = _joined([*levels.records()]) | {"data": job.data.describe(), "sha256": made.sha256}
+    record = joined([*levels.records()]) | {"data": job.data.describe(), "sha256": made.sha256}
     save_images(folder, replace(made, provenance=Provenance(record)), like=job.data)
-
-
-def _joined(records: list[tuple[slice, Record]]) -> Record:
-    total = sum(Fraction(each["passes"]) * (rows.stop - rows.start) for rows, each in records)
-    whole = records[0][1] | {
-        "passes": float(total / records[-1][0].stop),
-        "over_budget": any(each["over_budget"] for _, each in records),
-        "stalled": [rows.start + row for rows, each in records for row in each["stalled"]],
-    }
-    for key in ("target", "queries"):
-        if whole.get(key):
-            whole[key] = [value for _, each in records for value in each[key]]
-    for key in ("device", "precision"):  # a cluster's nodes may differ
-        whole[key] = " + ".join(sorted({each[key] for _, each in records}))
-    return whole
