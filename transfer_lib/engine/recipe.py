@@ -130,6 +130,10 @@ class Recipe:
         sections = tuple(sorted({*self.sections, *other.sections}))
         return Recipe(f"{self.name}+{other.name}", tuple(parts), longest, sections)
 
+    def with_parts(self, *parts: Part) -> "Recipe":
+        """With more parts, and the name and schedule that it had."""
+        return replace(self, parts=(*self.parts, *parts), own_schedule=self.schedule)
+
     def check_task(self, task: str) -> None:
         for part in self.parts:
             require(

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
 
@@ -55,7 +55,7 @@ class Request:
         as_seed(self.seed)
         require(surrogates, "The list of surrogates is empty. Give one or more.")
         if surrogates > 1 and not recipe.every(Fusion):
-            recipe = replace(recipe, parts=(*recipe.parts, Fusion()), own_schedule=recipe.schedule)
+            recipe = recipe.with_parts(Fusion())
         options = ("target", *(each.name for each in fields(self) if each.name != "settings"))
         recipe = recipe.configure(self.settings, options)
         for part in recipe.parts:

@@ -41,7 +41,7 @@ def job_for(
         f"{recipe.name} has no ball to stay in. Leave out eps= and norm=.",
     )
     models = [task.model(each) for each in listed(surrogate)]
-    recipe = with_parts(recipe, *_defaults(task, recipe))
+    recipe = recipe.with_parts(*_defaults(task, recipe))
     settings = {key: value for key, value in options.items() if key not in _OPTIONS}
     if not task.classifies and (len(models) > 1 or recipe.every(Fusion)):
         fusion = settings.setdefault("fusion", "loss")
@@ -132,7 +132,3 @@ def after_training(recipe: Recipe, options: dict[str, Any]) -> dict[str, Any]:
     # A bound is one whole: a new norm must not take the old one's eps.
     settled = () if options.get("norm", had["norm"]) != had["norm"] else prepared.inherits
     return {key: had[key] for key in settled if key in had} | options | {"trained": trained}
-
-
-def with_parts(recipe: Recipe, *parts: Part) -> Recipe:
-    return replace(recipe, parts=(*recipe.parts, *parts), own_schedule=recipe.schedule)

@@ -31,7 +31,6 @@ from transfer_lib.tasks.planning import (
     check_numbering,
     job_for,
     record_of,
-    with_parts,
 )
 from transfer_lib.tasks.saving import file_stems
 from transfer_lib.tasks.table import score_table
@@ -149,7 +148,7 @@ class Task:
         idle = options.keys() & ({"budget"} if record.training.uses_steps else _STEPPING)
         require(not idle, f"Training {record.id} takes no {some(idle)}. See docs/methods.md.")
         job = job_for(
-            self, with_parts(recipe_for(method), record.training), surrogate, data, target, options
+            self, recipe_for(method).with_parts(record.training), surrogate, data, target, options
         )
         with runtime.isolated(job.device, job.request.seed):
             tensors = job.fitted.recipe.every(Preparation)[0](job)

@@ -51,18 +51,25 @@ class SmoothBackward(Edit):
 
     def _shared(self, pool: nn.MaxPool2d, gradient: Tensor, inputs: Tensor) -> Tensor:
         """Share each window's gradient among its pixels, by their softmax."""
+        # One image's shares fit a CPU's cache, and channels last is how a tuned model keeps them.
+        size = 1 if inputs.is_cpu else len(inputs)
+        pieces = zip(*(each.movedim(1, -1).split(size) for each in (gradient, inputs)), strict=True)
+        return torch.cat([self._shared_piece(pool, *each) for each in pieces]).movedim(-1, 1)
+
+    def _shared_piece(self, pool: nn.MaxPool2d, gradient: Tensor, inputs: Tensor) -> Tensor:
         sides, strides, (top, left), gaps = (
             _pair(each) for each in (pool.kernel_size, pool.stride, pool.padding, pool.dilation)
         )
         rows, columns = (
             [slice(at * gap, at * gap + stride * (count - 1) + 1, stride) for at in range(side)]
             for side, stride, gap, count in zip(
-                sides, strides, gaps, gradient.shape[2:], strict=True
+                sides, strides, gaps, gradient.shape[1:3], strict=True
             )
         )
-        margins = (left, left + strides[1], top, top + strides[0])  # ceil_mode runs over the edge
+        # ceil_mode runs over the edge
+        margins = (0, 0, left, left + strides[1], top, top + strides[0])
         scaled = F.pad(self.temperature * inputs.float(), margins, value=-torch.inf)
-        places = [(..., down, across) for down in rows for across in columns]
+        places = [(slice(None), down, across) for down in rows for across in columns]
         shares, total = (
             torch.stack([scaled[at] for at in places]).softmax(0),
             torch.zeros_like(scaled),
