@@ -1070,6 +1070,7 @@ stages:
     cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_past
     deps:
       - reports/${item.profile}/curves/auto
+      - reports/${item.profile}/curves/bfa
       - reports/${item.profile}/curves/fia
       - reports/${item.profile}/curves/mi
       - reports/${item.profile}/curves/rdi
@@ -1121,6 +1122,7 @@ stages:
       - notebooks/past-the-survey.ipynb
       - reports/${item.profile}/figures/chapter_past
       - reports/${item.profile}/curves/auto
+      - reports/${item.profile}/curves/bfa
       - reports/${item.profile}/curves/fia
       - reports/${item.profile}/curves/mi
       - reports/${item.profile}/curves/rdi

@@ -25,7 +25,7 @@ generators: [
 ]
 
 # Attacks that also run at each of a profile's `curve_budgets`.
-curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm, auto]
+curves: [ifgsm, mi, rdi, admix, vmi, gra, logit, llta, fia, sgm, bfa, auto]
 
 # Files in transfer_lib/experiments.
 experiments: [

@@ -21,4 +21,4 @@ stages:
         - transfer_lib/models
         - transfer_lib/pipeline/contest.py
       outs:
-        - reports/contest/scores/${key}: {cache: false}
+        - reports/contest/scores/${key}: {cache: false, persist: true}

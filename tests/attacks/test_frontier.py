@@ -62,6 +62,12 @@ def test_ga_stops_each_image_at_the_first_stage_that_fools_its_judge():
     assert (belief[reached < 16] < 1.05 * doubt).all()
 
 
+@pytest.mark.parametrize("budget", [4, 7, 10, 20])
+def test_ga_reaches_its_whole_ball_on_a_small_budget(budget):
+    made = attack("ga", [tiny.smooth(), MODEL], budget=budget, doubt=0)
+    assert ((made - IMAGES).abs().amax((1, 2, 3)) * 255).round().tolist() == [16] * 4
+
+
 def test_ga_attacks_all_but_its_judge_and_forgets_its_momentum_between_stages():
     run = partial(attack, "ga", stages=3, steps=3, doubt=0)
     made = run([MODEL, tiny.smooth(1)])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pandas as pd
+import pytest
 
 from transfer_lib.figures import rankings
 from transfer_lib.pipeline.report import Report
@@ -33,6 +34,13 @@ def test_a_victim_that_reverses_the_order_has_a_tau_of_minus_one():
         "10/20",
         "2/20",
     ]
+
+
+def test_halves_tell_a_victim_s_own_order_from_the_photos_noise():
+    alike = planted(a=(20, 20, 20), b=(10, 10, 10), c=(0, 0, 0))
+    assert rankings.across_halves(alike) == pytest.approx((1, 1), abs=0.02)
+    reversed_on_one = planted(a=(20, 20, 0), b=(10, 10, 10), c=(0, 0, 20))
+    assert rankings.across_halves(reversed_on_one) == pytest.approx((1, -1 / 3), abs=0.02)
 
 
 def test_natural_errors_are_split_by_the_surrogate_s():

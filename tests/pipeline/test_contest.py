@@ -81,7 +81,15 @@ def test_more_rows_extend_a_cell_and_any_other_edit_starts_it_anew(contest):
 
 def test_scores_from_other_code_are_kept_only_on_request(contest, monkeypatch):
     contest.run(last=3)
-    monkeypatch.setattr(stage, "source_hashes", lambda _: {"edited": "1"})
+    real, edited = stage.source_hashes, "attacks/inputs/dim.py"
+
+    def after_an_edit(modules):
+        return {
+            path: "edited" if path.endswith(edited) else text
+            for path, text in real(modules).items()
+        }
+
+    monkeypatch.setattr(stage, "source_hashes", after_an_edit)
     blocks = contest.run(last=5, keep=True).records["light"]["blocks"]
     assert (len(contest.attacked), len({each["code"] for each in blocks})) == (2, 2)
     with pytest.raises(tl.InputError, match="Leave out --keep"):

@@ -104,7 +104,7 @@ def repeats(job: Case) -> None:
 def ignores_its_batch(job: Case) -> None:
     """An image's result does not depend on its batch"""
     # Kernels round by the batch's size, and now and then a method's steps amplify that.
-    # A true dependence shows on any images.
+    # A reduction over the batch shows on any images.
     for seed in range(3):
         images = specimens.images(seed=seed)
         labels = specimens.answers(job.models[0], images)

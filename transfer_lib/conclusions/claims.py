@@ -213,7 +213,7 @@ _CLAIMS: dict[str, Claims] = {
         "Vision-language models are harder to reach": Untested("A handful of photos"),
     },
     "6-open-problems#does-the-ranking-hold-still": {
-        "The choice of victims changes the ranking": _SHOWN,
+        "The choice of victims changes the ranking": Untested("The photos change it as much"),
     },
 }
 

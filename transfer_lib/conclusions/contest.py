@@ -28,5 +28,7 @@ def against_first(titles: Mapping[str, str]) -> str:
 def _on_shared_photos(results: Results, *cells: str) -> Results:
     """Cut the longer cell to the shorter. Pairing still refuses labels that differ."""
     data = min((results.records[name]["data"] for name in cells), key=lambda each: each["count"])
+    longer = [name for name in cells if results.records[name]["data"]["count"] > data["count"]]
+    cut = {name: results.records[name] | {"data": data} for name in longer}
     outcomes = results.outcomes[results.outcomes["image"] < data["count"]]
-    return Results(outcomes, {name: results.records[name] | {"data": data} for name in cells})
+    return Results(outcomes, {**results.records, **cut})

@@ -26,6 +26,7 @@ class Stealth(OnPhotos):
     photos: int = 50
     budget: int = 30
     levels: tuple[int, ...] = (2, 4, 8, 16)
+    staged_steps: int = 50  # ga's own, since a stage of one or two steps seldom fools its judge
     judge: str = "mobilenetv3_small_100.lamb_in1k"  # tells ga when to stop, and is no victim
 
     def __call__(self, study: Study) -> Iterator[Point]:
@@ -49,7 +50,7 @@ class Stealth(OnPhotos):
             colour = deltaE_ciede2000(*labs, channel_axis=1).mean((1, 2))
             for measure, values in distortion(images, clean).assign(ciede2000=colour).items():
                 yield Point(name, level, str(measure), statistics.mean(values.to_numpy(float)))
-            for defence in DEFENCES if level == most and name != "ga" else ():
+            for defence in DEFENCES if level == most and not name.startswith("ga") else ():
                 found = undefended if defence == NONE else success(images, defence)
                 yield Point(name, defence, "defended", found)
         for defence, hits in before.items():
@@ -63,11 +64,8 @@ class Stealth(OnPhotos):
             for method in (mi.METHOD, auto.METHOD):
                 yield method.id, level, study.attack(method, eps=level / 255, budget=self.budget)
         pair = [study.models[0], load_model(self.judge)]
-        yield (
-            "ga",
-            most,
-            study.attack(ga.METHOD, surrogate=pair, eps=most / 255, budget=self.budget),
-        )
+        staged = study.attack(ga.METHOD, surrogate=pair, eps=most / 255, steps=self.staged_steps)
+        yield f"ga, {self.staged_steps} steps", most, staged
 
 
 EXPERIMENT = Stealth()

@@ -14,7 +14,7 @@ BASELINES = {
     "mi-from-vit": None, **dict.fromkeys(["tgr", "att", "auto-from-vit"], "mi-from-vit"),
     "ens+mi": None, **dict.fromkeys(["cwa", "ens+auto"], "ens+mi"),
 }  # fmt: skip
-CURVES = ("mi", "rdi", "vmi", "fia", "auto")
+CURVES = ("mi", "rdi", "vmi", "fia", "bfa", "auto")
 
 CHARTS = {
     "comparison": (partial(against_baselines, baselines=BASELINES), "results", BASELINES),

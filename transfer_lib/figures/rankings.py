@@ -37,16 +37,31 @@ def agreement(results: Results) -> pd.DataFrame:
     return pd.DataFrame({"Kendall's tau": taus}).round(2)
 
 
+def _stacked(results: Results) -> tuple[np.ndarray, np.ndarray]:
+    """`hit` and `counted`, by photo, attack and unseen victim."""
+    unseen = _unseen(results)
+    pairs = [outcome_arrays(unseen[unseen["attack"] == name]) for name in results.records]
+    hit, counted = (np.stack(each, 1) for each in zip(*pairs, strict=True))
+    return hit, counted
+
+
+def across_halves(results: Results, splits: int = 100) -> tuple[float, float]:
+    """The mean tau between the orders on two halves of the photos: for one victim, and for two."""
+    (hit, counted), rng, taus = _stacked(results), np.random.default_rng(0), []
+    for _ in range(splits):
+        halves = np.array_split(rng.permutation(len(hit)), 2)
+        one, other = ((hit[rows].sum(0) / counted[rows].sum(0).clip(1)).T for rows in halves)
+        taus.append(stats.kendalltau(one[:, None], other[None], axis=-1).statistic)
+    table = np.nanmean(taus, 0)
+    same = np.eye(len(table), dtype=bool)
+    return float(table[same].mean()), float(table[~same].mean())
+
+
 @drawn
 def rank_ranges(results: Results) -> Figure:
     """Each attack's place on each victim, and its mean's place over resampled photos."""
     names, unseen = list(results.records), _unseen(results)
-    hit, counted = (
-        np.stack(each, 1)
-        for each in zip(
-            *(outcome_arrays(unseen[unseen["attack"] == n]) for n in names), strict=True
-        )
-    )
+    hit, counted = _stacked(results)
 
     def places(rows: np.ndarray) -> np.ndarray:
         rates = hit[rows].sum(0) / counted[rows].sum(0).clip(1)

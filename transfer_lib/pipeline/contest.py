@@ -19,6 +19,7 @@ from transfer_lib.models.label_space import check_model
 from transfer_lib.models.loading import load_models
 from transfer_lib.pipeline.layout import Layout, run_stage
 from transfer_lib.pipeline.sources import source_hashes
+from transfer_lib.registry import built_in_modules, method_ids
 from transfer_lib.runs.folder import RunFolder
 
 # Photos. A cell takes hours on a CPU, and its scores are stored after each block.
@@ -34,10 +35,7 @@ def contest(name: str, keep: bool = False) -> None:
     cell, reports = read_cell(layout.root, name), RunFolder(layout.reports)
     first, last = cell["rows"]
     photos = nips17(last)[first - 1 :]
-    stamp = {
-        "cell": fingerprint(cell | {"rows": first}),
-        "code": fingerprint(source_hashes(["transfer_lib.pipeline.contest"])),
-    }
+    stamp = stamp_of(cell)
     results = _kept(reports.scores_folder(name), stamp, len(photos), keep)
     surrogates = load_models(cell["surrogates"])
     for model in surrogates:
@@ -62,6 +60,15 @@ def read_cell(root: Path, name: str) -> dict[str, Any]:
     cell["options"] = defaults["options"] | own.get("options", {})
     cell["victims"] = given["victims"][cell["victims"]]
     return cell
+
+
+def stamp_of(cell: dict[str, Any]) -> Record:
+    """All that decides a block's scores. The cell's last row does not."""
+    methods = [built_in_modules()[each] for each in method_ids(cell["method"])]
+    return {
+        "cell": fingerprint(cell | {"rows": cell["rows"][0]}),
+        "code": fingerprint(source_hashes(["transfer_lib.pipeline.contest", *methods])),
+    }
 
 
 def _kept(folder: Path, stamp: Record, photos: int, keep: bool) -> Results | None:

@@ -66,17 +66,25 @@ class WideningBall(Step):
         return torch.where(going > 0, moved - here, 0)
 
 
+@dataclass(frozen=True)
+class StagedSchedule(Schedule):
+    """Fewer steps are longer, so that each stage still reaches the edge of its ball."""
+
+    def step_share(self, steps: int) -> float:
+        return min(self.least_step * max(self.steps / steps, 1), 1.0) if steps else 0.0
+
+
 METHOD = Method(
     id="ga",
     name="Geometry-aware attack",
     parts=(
         HeldOut(), WideningBall(), ResizeAndPad(), SmoothGradient(5), Momentum(),
-        Schedule(steps=50, least_step=1 / 8),
+        StagedSchedule(steps=50, least_step=1 / 8),
     ),
     section="6",
     paper="Liu et al. 2023, arXiv 2201.01102",
     needs="an ensemble",
     fidelity="scaled down",
     note="This is the paper's L-infinity form, with one judge. An image that has stopped still "
-    "pays for the remaining steps. Read its L2 beside its success.",
+    "pays for the remaining steps. Fewer steps are longer. Read its L2 beside its success.",
 )  # fmt: skip
