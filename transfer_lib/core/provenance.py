@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -70,8 +71,11 @@ def record_of(images: object) -> Record:
     return provenance.record
 
 
+_version = cache(version)  # reading it parses the package's whole README
+
+
 def versions() -> dict[str, str]:
-    others = {name: version(name) for name in ("torch", "timm", "numpy", "pillow")}
+    others = {name: _version(name) for name in ("torch", "timm", "numpy", "pillow")}
     return {"transfer-lib": VERSION} | others
 
 
