@@ -26,6 +26,9 @@ cells:
   auto-eps8: &faint {<<: *full, options: {eps: 8/255}}
   naa-eps8: {<<: *faint, method: naa, options: {eps: 8/255, points: 10}}
   bsr-eps8: {<<: *faint, method: bsr}
+  bfa-eps8: {<<: *faint, method: bfa}
+  bpa-eps8: {<<: *faint, method: bpa}
+  mef-eps8: {<<: *faint, method: mef}
   auto-targeted: &aimed {method: auto, targeted: true, rows: [1, 100], options: {budget: 300}}
   cfm-targeted: {<<: *aimed, method: cfm, options: {budget: 300, rivals: 12}}
   ftm-targeted: {<<: *aimed, method: ftm, rows: [1, 8]}
@@ -63,13 +66,19 @@ cells:
   mef-long-trial: {<<: *trial, method: mef, options: {<<: *brief, step_size: 0.00573}}
   naa-steps-trial: {<<: *trial, method: naa, options: {<<: *brief, points: 10}}
 
-  # The ablation.
+  # The ablation, on photos that the search did not see.
   whole: &whole
-    {method: auto, victims: tuning, rows: [401, 432], options: &ten {eps: 8/255, budget: 10}}
-  no-momentum: {<<: *whole, options: {<<: *ten, decay: 0}}
+    {method: auto, victims: tuning, rows: [401, 532], options: &ten {eps: 8/255, budget: 10}}
   no-long-steps: {<<: *whole, options: {<<: *ten, step_size: 0.003137}}
-  no-reframing: {<<: *whole, options: {<<: *ten, zoom_in: 0, zoom_out: 0, shift: 0, flip: 0}}
-  no-soft-backward: {<<: *whole, options: {<<: *ten, relu_width: 0}}
-  vit-mixing: &mixing
-    {<<: *whole, surrogates: [deit_small_patch16_224.fb_in1k], rows: [401, 416], options: {eps: 8/255}}
-  vit-no-mixing: {<<: *mixing, options: {eps: 8/255, mix_from: 1000}}
+  no-momentum: &fewer {<<: *whole, rows: [401, 432], options: {<<: *ten, decay: 0}}
+  no-reframing: {<<: *fewer, options: {<<: *ten, zoom_in: 0, zoom_out: 0, shift: 0, flip: 0}}
+  no-soft-backward: {<<: *fewer, options: {<<: *ten, relu_width: 0}}
+  vit-whole: &damped {<<: *whole, surrogates: [deit_small_patch16_224.fb_in1k]}
+  vit-no-damping: {<<: *damped, options: {<<: *ten, gelu_width: 0, attention_share: 1, mlp_share: 1}}
+
+  # At 100 passes.
+  long-no-mixing: &long {<<: *whole, rows: [401, 440], options: &plain {eps: 8/255, mix_from: 1000}}
+  long-mixing: {<<: *long, options: &mixed {eps: 8/255, mix_from: 80}}
+  long-short-steps: {<<: *long, rows: [401, 420], options: {<<: *mixed, step_size: 0.00032}}
+  vit-no-mixing: &few {<<: *damped, rows: [401, 416], options: *plain}
+  vit-mixing: {<<: *few, options: *mixed}

@@ -128,7 +128,7 @@ class LongRunMixup(FeatureMixup):
 
     optional = True
 
-    mix_from: int = 80  # steps
+    mix_from: int = 120  # steps
 
     def extra_passes(self, steps: int, copies: int, surrogates: int) -> float:
         return super().extra_passes(steps, copies, surrogates) * (steps >= self.mix_from)
