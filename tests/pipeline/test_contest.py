@@ -97,3 +97,12 @@ def test_scores_from_other_code_are_kept_only_on_request(contest, monkeypatch):
     assert contest.stored().means()["images"].item() == 4
     contest.run(last=5)
     assert len(contest.attacked) == 4
+
+
+def test_scores_from_another_default_are_never_joined(contest):
+    contest.run(last=3)
+    path = contest.root / "reports/contest/scores/light/record.json"
+    path.write_text(path.read_text().replace('"probability": 0.5', '"probability": 0.6'))
+    with pytest.raises(tl.InputError, match="differ in probability"):
+        contest.run(last=5, keep=True)
+    assert contest.stored().means()["images"].item() == 2

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from transfer_lib.attacking import attack
-from transfer_lib.core.errors import check_keys, require, unknown
+from transfer_lib.core.errors import check_keys, require, some, unknown
 from transfer_lib.core.fingerprint import fingerprint
 from transfer_lib.core.provenance import Record, joined
 from transfer_lib.core.yaml_files import read_yaml
@@ -95,6 +95,12 @@ def extended(earlier: Results | None, block: Results, photos: ImageSet, stamp: R
     if earlier is None:
         return Results(block.outcomes, {name: record | {"blocks": [own]}})
     before = earlier.records[name]
+    ours, theirs = (each["settings"] | each for each in (record, before))
+    compared = {"steps", "step_size", "surrogates", "victims", *record["settings"]} & theirs.keys()
+    changed = sorted(key for key in compared if ours[key] != theirs[key])
+    require(
+        not changed, f"The stored photos of {name} differ in {some(changed)}. Leave out --keep."
+    )
     done = before["data"]["count"]
     whole = joined([(slice(0, done), before), (slice(done, len(photos)), record)])
     whole |= {"data": photos.describe(), "sha256": None, "blocks": [*before["blocks"], own]}
