@@ -22,13 +22,10 @@ victims:
 cells:
   # The main results. Rows up to 200 are theirs to use.
   auto-10: {method: auto, options: {budget: 10}}
-  auto-100: &full {method: auto, rows: [1, 20]}
-  auto-eps8: &faint {<<: *full, options: {eps: 8/255}}
+  auto-100: {method: auto}
+  auto-eps8: &faint {method: auto, rows: [1, 20], options: {eps: 8/255}}
   naa-eps8: {<<: *faint, method: naa, options: {eps: 8/255, points: 10}}
   bsr-eps8: {<<: *faint, method: bsr}
-  bfa-eps8: {<<: *faint, method: bfa}
-  bpa-eps8: {<<: *faint, method: bpa}
-  mef-eps8: {<<: *faint, method: mef}
   auto-targeted: &aimed {method: auto, targeted: true, rows: [1, 100], options: {budget: 300}}
   cfm-targeted: {<<: *aimed, method: cfm, options: {budget: 300, rivals: 12}}
   ftm-targeted: {<<: *aimed, method: ftm, rows: [1, 8]}
@@ -82,3 +79,7 @@ cells:
   long-short-steps: {<<: *long, rows: [401, 420], options: {<<: *mixed, step_size: 0.00032}}
   vit-no-mixing: &few {<<: *damped, rows: [401, 416], options: *plain}
   vit-mixing: {<<: *few, options: *mixed}
+
+  # Towards a target. The short step is eps / 60.
+  aimed-whole: &towards {<<: *whole, targeted: true, rows: [401, 412], options: {budget: 60}}
+  aimed-short-steps: {<<: *towards, options: {budget: 60, step_size: 0.001046}}
