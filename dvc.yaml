@@ -1156,6 +1156,8 @@ stages:
       - reports/${item.profile}/scores/targeted-auto
       - reports/${item.profile}/scores/tgr
       - reports/${item.profile}/scores/vmi
+      - reports/contest/scores/aimed-short-steps
+      - reports/contest/scores/aimed-whole
       - reports/contest/scores/att-vit
       - reports/contest/scores/auto-ensemble
       - reports/contest/scores/auto-eps8
@@ -1165,13 +1167,17 @@ stages:
       - reports/contest/scores/bsr-eps8
       - reports/contest/scores/bsr-vit
       - reports/contest/scores/cfm-targeted
+      - reports/contest/scores/long-mixing
+      - reports/contest/scores/long-no-mixing
       - reports/contest/scores/naa-eps8
       - reports/contest/scores/no-long-steps
       - reports/contest/scores/no-momentum
       - reports/contest/scores/no-reframing
       - reports/contest/scores/no-soft-backward
       - reports/contest/scores/vit-mixing
+      - reports/contest/scores/vit-no-damping
       - reports/contest/scores/vit-no-mixing
+      - reports/contest/scores/vit-whole
       - reports/contest/scores/whole
       - transfer_lib/__init__.pyi
       - transfer_lib/attacking.py
