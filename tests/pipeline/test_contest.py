@@ -3,6 +3,7 @@ import pytest
 
 import transfer_lib as tl
 from tests.pipeline.project import Project
+from transfer_lib.data.imageset import as_image_set
 from transfer_lib.pipeline import contest as stage
 from transfer_lib.runs.folder import RunFolder
 
@@ -11,7 +12,7 @@ defaults:
   surrogates: ["local-dir:first"]
   victims: all
   rows: [2, {last}]
-  targeted: true
+  targeted: {targeted}
   options: {{eps: 8/255, budget: 3, seed: 1}}
 victims: {{all: ["local-dir:first", "local-dir:second"]}}
 cells:
@@ -38,9 +39,10 @@ class Contest:
         self.attacked += photos.ids
         return tl.attack(method, surrogates, photos, **options)
 
-    def run(self, last=6, decay=0.5, most=None, keep=False):
+    def run(self, last=6, decay=0.5, most=None, keep=False, targeted=True):
         self.attacked, self.most = [], most
-        (self.root / "stages/contest/cells.yaml").write_text(CELLS.format(last=last, decay=decay))
+        cells = CELLS.format(last=last, decay=decay, targeted=str(targeted).lower())
+        (self.root / "stages/contest/cells.yaml").write_text(cells)
         stage.contest("light", keep)
         return self.stored()
 
@@ -51,6 +53,15 @@ class Contest:
 @pytest.fixture
 def contest(tmp_path, monkeypatch):
     return Contest(tmp_path / "project", monkeypatch)
+
+
+def test_a_cell_makes_the_bytes_of_a_direct_attack_with_its_rows_and_options(contest):
+    for decay in (0.5, 0.0):
+        record = contest.run(last=3, decay=decay, targeted=False).records["light"]
+        options = {"eps": 8 / 255, "budget": 3, "seed": 1, "decay": decay}
+        expected = tl.attack("dim+mi", "local-dir:first", contest.photos[1:3], **options)
+        assert record["settings"]["decay"] == decay
+        assert record["sha256"] == as_image_set(expected).sha256
 
 
 def test_a_killed_cell_goes_on_to_the_scores_of_one_whole_run(contest):

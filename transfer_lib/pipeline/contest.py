@@ -32,10 +32,10 @@ def contest(name: str, keep: bool = False) -> None:
     After an edit to the library, a cell starts anew unless --keep is given.
     """
     layout = Layout("contest")
-    cell, reports = read_cell(layout.root, name), RunFolder(layout.reports)
+    cell, reports = _read_cell(layout.root, name), RunFolder(layout.reports)
     first, last = cell["rows"]
     photos = nips17(last)[first - 1 :]
-    stamp = stamp_of(cell)
+    stamp = _stamp_of(cell)
     results = _kept(reports.scores_folder(name), stamp, len(photos), keep)
     surrogates = load_models(cell["surrogates"])
     for model in surrogates:
@@ -46,11 +46,11 @@ def contest(name: str, keep: bool = False) -> None:
         own = {"target": block.targets if cell["targeted"] else None, "check_labels": False}
         made = attack(cell["method"], surrogates, block, **cell["options"] | own)
         scored = score({name: made}, block, cell["victims"])
-        results = extended(results, scored, photos[: start + BLOCK], stamp)
+        results = _extended(results, scored, photos[: start + BLOCK], stamp)
         reports.store_scores(results)
 
 
-def read_cell(root: Path, name: str) -> dict[str, Any]:
+def _read_cell(root: Path, name: str) -> dict[str, Any]:
     given = read_yaml(root / "stages" / "contest" / "cells.yaml")
     if name not in given["cells"]:
         raise unknown("cell", name, given["cells"])
@@ -62,7 +62,7 @@ def read_cell(root: Path, name: str) -> dict[str, Any]:
     return cell
 
 
-def stamp_of(cell: dict[str, Any]) -> Record:
+def _stamp_of(cell: dict[str, Any]) -> Record:
     """All that decides a block's scores. The cell's last row does not."""
     methods = [built_in_modules()[each] for each in method_ids(cell["method"])]
     return {
@@ -88,7 +88,7 @@ def _kept(folder: Path, stamp: Record, photos: int, keep: bool) -> Results | Non
     return results if fits and (keep or current) else None
 
 
-def extended(earlier: Results | None, block: Results, photos: ImageSet, stamp: Record) -> Results:
+def _extended(earlier: Results | None, block: Results, photos: ImageSet, stamp: Record) -> Results:
     """The scores of `photos`, from those of their last block and of all before it."""
     ((name, record),) = block.records.items()
     own = stamp | {"photos": record["data"]["count"], "sha256": record["sha256"]}
