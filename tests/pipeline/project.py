@@ -11,9 +11,10 @@ import timm
 from timm.models._hub import save_for_hf
 
 import transfer_lib as tl
-from tests import tiny
+from tests import forked, tiny
 
 ROOT = Path(__file__).parents[2]
+WARM = ("python", "-m", "transfer_lib.pipeline.warm")
 PARAMS = """\
 enabled: [tiny]
 attacks: [ni, blurred]
@@ -72,13 +73,17 @@ class Project:
         (self.root / path).write_text(text.replace(old, new))
 
     def run(self, *command):
-        done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, text=True)
+        where = {"cwd": self.root, "env": self.env}
+        if command[0] == "python":
+            done = forked.python(*command[1:], **where)
+        else:
+            done = subprocess.run(command, **where, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
     def repro(self, *options):
         """The stages that ran, or that would with --dry, beside the plan."""
-        printed = self.run("dvc", "repro", "--no-run-cache", *options)
+        printed = self.run(*WARM, "dvc", "repro", "--no-run-cache", *options)
         stages = re.findall(r"(?:Running stage|Stage) '(?:\S+:)?(\S+)'(?::| is cached)", printed)
         return {re.sub("@tiny-?", " ", stage).strip() for stage in stages} - {"plan"}
 

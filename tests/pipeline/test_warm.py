@@ -2,16 +2,15 @@
 
 import subprocess
 
-from tests.pipeline.project import Project
+from tests.pipeline.project import WARM, Project
 
-WARM = ("python", "-m", "transfer_lib.pipeline.warm", "sh", "-c")
 STAGE = "python -m transfer_lib.pipeline"
 
 
 def test_it_gives_the_same_bytes_sees_edits_and_reports_faults(tmp_path):
     project = Project(tmp_path / "project").create()
     stages = " && ".join(f"{STAGE} {each}" for each in ("plan tiny", "data tiny", "attack tiny ni"))
-    project.run(*WARM, stages)
+    project.run(*WARM, "sh", "-c", stages)
     warm = project.files()
     project.run("sh", "-c", f"{STAGE} attack tiny ni")
     assert project.files() == warm
@@ -21,7 +20,11 @@ def test_it_gives_the_same_bytes_sees_edits_and_reports_faults(tmp_path):
         {STAGE} data tiny || {STAGE} nothing || exit 7
     """
     done = subprocess.run(
-        [*WARM, script], cwd=project.root, env=project.env, capture_output=True, text=True
+        [*WARM, "sh", "-c", script],
+        cwd=project.root,
+        env=project.env,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 7
     assert "ZeroDivisionError" in done.stderr

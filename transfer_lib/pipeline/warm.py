@@ -21,7 +21,14 @@ from pathlib import Path
 
 ADDRESS = "TRANSFER_LIB_WARM"
 
-_SLOW = ("timm", "torch._inductor.config", "pandas", "scipy.stats", "skimage.metrics", "seaborn")
+SLOW_IMPORTS = (
+    "timm",
+    "torch._inductor.config",
+    "pandas",
+    "scipy.stats",
+    "skimage.metrics",
+    "seaborn",
+)
 _STREAMS = (0, 1, 2)
 
 
@@ -67,7 +74,7 @@ def _serve(line: socket.socket) -> None:
 
 
 def main(command: Sequence[str]) -> int:
-    for name in _SLOW:
+    for name in SLOW_IMPORTS:
         import_module(name)
     # tqdm's own lock is a semaphore, which a forked stage would leave behind.
     import_module("tqdm").tqdm.set_lock(threading.RLock())
