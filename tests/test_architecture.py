@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import transfer_lib as tl
+from transfer_lib.pipeline.sources import imported_names
 
 PACKAGE = Path(tl.__file__).parent
 LAYERS = [
@@ -17,17 +18,11 @@ LAYERS = [
 
 
 def imported_by(path, for_annotations=True):
-    """Our files that it imports, in any form of the statement and at any depth."""
     tree = ast.parse(path.read_text())
     if not for_annotations:
         tree.body = [each for each in tree.body if "if TYPE_CHECKING" not in ast.unparse(each)]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            parent = [node.module] if isinstance(node, ast.ImportFrom) else []
-            for name in (*parent, *(".".join([*parent, alias.name]) for alias in node.names)):
-                file = PACKAGE.parent / f"{name.replace('.', '/')}.py"
-                if file.is_file():
-                    yield file
+    files = (PACKAGE.parent / f"{name.replace('.', '/')}.py" for name in imported_names(tree))
+    return filter(Path.is_file, files)
 
 
 def layers_imported_by(path):

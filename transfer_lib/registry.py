@@ -75,6 +75,10 @@ def method_ids(joined: str) -> list[str]:
     return [name.strip().lower() for name in joined.split("+")]
 
 
+def modules_of(joined: str) -> list[str]:
+    return [built_in_modules()[name] for name in method_ids(joined)]
+
+
 def recipe_for(source: str | Joinable) -> Recipe:
     if not isinstance(source, str):
         return as_recipe(source)

@@ -30,7 +30,7 @@ class Stealth(OnPhotos):
     judge: str = "mobilenetv3_small_100.lamb_in1k"  # tells ga when to stop, and is no victim
 
     def __call__(self, study: Study) -> Iterator[Point]:
-        clean, most = study.photos.images, max(self.levels)
+        clean = study.photos.images
         labels = labels_or_answers(study.models[0], study.photos)
 
         def right(images: torch.Tensor) -> np.ndarray:
@@ -43,29 +43,30 @@ class Stealth(OnPhotos):
             fooled = before[defence] * (1 - right(DEFENCES[defence](images)))
             return statistics.mean_rate(fooled, before[defence])
 
-        for name, level, images in self._attacks(study):
+        for name, level, images, also_defended in self._attacks(study):
             undefended = success(images, NONE)
             yield Point(name, level, "success", undefended)
             labs = (rgb2lab(each.numpy(), channel_axis=1) for each in (images, clean))
             colour = deltaE_ciede2000(*labs, channel_axis=1).mean((1, 2))
             for measure, values in distortion(images, clean).assign(ciede2000=colour).items():
                 yield Point(name, level, str(measure), statistics.mean(values.to_numpy(float)))
-            for defence in DEFENCES if level == most and not name.startswith("ga") else ():
+            for defence in DEFENCES if also_defended else ():
                 found = undefended if defence == NONE else success(images, defence)
                 yield Point(name, defence, "defended", found)
         for defence, hits in before.items():
             accuracy = statistics.mean_rate(hits, np.ones_like(hits))
             yield Point("clean accuracy", defence, "defended", accuracy)
 
-    def _attacks(self, study: Study) -> Iterator[tuple[str, int, torch.Tensor]]:
+    def _attacks(self, study: Study) -> Iterator[tuple[str, int, torch.Tensor, bool]]:
         most = max(self.levels)
-        yield "noise", most, study.attack(noise.METHOD, eps=most / 255)
+        yield "noise", most, study.attack(noise.METHOD, eps=most / 255), True
         for level in self.levels:
             for method in (mi.METHOD, auto.METHOD):
-                yield method.id, level, study.attack(method, eps=level / 255, budget=self.budget)
+                made = study.attack(method, eps=level / 255, budget=self.budget)
+                yield method.id, level, made, level == most
         pair = [study.models[0], load_model(self.judge)]
         staged = study.attack(ga.METHOD, surrogate=pair, eps=most / 255, steps=self.staged_steps)
-        yield f"ga, {self.staged_steps} steps", most, staged
+        yield f"ga, {self.staged_steps} steps", most, staged, False
 
 
 EXPERIMENT = Stealth()

@@ -19,7 +19,7 @@ from transfer_lib.models.label_space import check_model
 from transfer_lib.models.loading import load_models
 from transfer_lib.pipeline.layout import Layout, run_stage
 from transfer_lib.pipeline.sources import source_hashes
-from transfer_lib.registry import built_in_modules, method_ids
+from transfer_lib.registry import modules_of
 from transfer_lib.runs.folder import RunFolder
 
 # Photos. A cell takes hours on a CPU, and its scores are stored after each block.
@@ -37,10 +37,15 @@ def contest(name: str, keep: bool = False) -> None:
     photos = nips17(last)[first - 1 :]
     stamp = _stamp_of(cell)
     results = _kept(reports.scores_folder(name), stamp, len(photos), keep)
-    surrogates = load_models(cell["surrogates"])
-    for model in surrogates:
-        check_model(model, photos, photos.targets if cell["targeted"] else None, accuracy=True)
     done = results.records[name]["data"]["count"] if results else 0
+    if done == len(photos):
+        return
+    surrogates, accuracy = (
+        load_models(cell["surrogates"]),
+        cell["options"].get("check_labels", True),
+    )
+    for model in surrogates:
+        check_model(model, photos, photos.targets if cell["targeted"] else None, accuracy)
     for start in range(done, len(photos), BLOCK):
         block = photos[start : start + BLOCK]
         own = {"target": block.targets if cell["targeted"] else None, "check_labels": False}
@@ -64,10 +69,11 @@ def _read_cell(root: Path, name: str) -> dict[str, Any]:
 
 def _stamp_of(cell: dict[str, Any]) -> Record:
     """All that decides a block's scores. The cell's last row does not."""
-    methods = [built_in_modules()[each] for each in method_ids(cell["method"])]
     return {
         "cell": fingerprint(cell | {"rows": cell["rows"][0]}),
-        "code": fingerprint(source_hashes(["transfer_lib.pipeline.contest", *methods])),
+        "code": fingerprint(
+            source_hashes(["transfer_lib.pipeline.contest", *modules_of(cell["method"])])
+        ),
     }
 
 

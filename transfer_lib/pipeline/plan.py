@@ -31,7 +31,7 @@ from transfer_lib.pipeline.parameters import OPTIONS, Parameters, read_parameter
 from transfer_lib.pipeline.planned import Plan
 from transfer_lib.pipeline.sets import SETS, sets_folder
 from transfer_lib.pipeline.sources import names_in, source_hashes
-from transfer_lib.registry import built_in_modules, method, method_ids, recipe_for
+from transfer_lib.registry import built_in_modules, method, method_ids, modules_of, recipe_for
 from transfer_lib.trainer import configured_training
 
 _STAGES = ("baseline", "attack", "score", "train", "generate", "curve", "experiment", "study")
@@ -164,7 +164,7 @@ class _Planner:
             "count": count,
             "options": options,
             "settings": settings,
-            "sources": source_hashes(built_in_modules()[each] for each in method_ids(joined)),
+            "sources": source_hashes(modules_of(joined)),
         }
 
     def _training(self, entry: str, attack: Plan) -> Plan:
@@ -199,7 +199,7 @@ class _Planner:
             "takes_guides": "guides" in recipe_for(attack["method"]).settings,
             "options": {"seed": self._option("seed"), "precision": attack["options"]["precision"]},
             "settings": settings,
-            "sources": source_hashes([built_in_modules()[name]] if name else []),
+            "sources": source_hashes(modules_of(name) if name else []),
         }
 
     def _experiment(self, name: str) -> Plan:

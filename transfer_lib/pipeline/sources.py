@@ -33,13 +33,19 @@ def names_in(module: str) -> set[str]:
     return {name for node in constants for name in str(node.value).split("+")}
 
 
-@cache
-def _read(path: Path) -> tuple[str, list[str]]:
-    tree, imported = ast.parse(path.read_text(encoding="utf-8")), []
+def imported_names(tree: ast.AST) -> list[str]:
+    """What it imports of ours, in any form of the statement and at any depth."""
+    imported = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             parent = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
             imported += [*parent, *(".".join([*parent, alias.name]) for alias in node.names)]
+    return [each for each in imported if each.startswith(_OURS)]
+
+
+@cache
+def _read(path: Path) -> tuple[str, list[str]]:
+    tree = ast.parse(path.read_text(encoding="utf-8"))
     # Of the syntax tree, so that comments and layout rerun nothing.
     digest = hashlib.sha256(ast.unparse(tree).encode()).hexdigest()
-    return digest, [each for each in imported if each.startswith(_OURS)]
+    return digest, imported_names(tree)
