@@ -29,3 +29,4 @@ def test_it_gives_the_same_bytes_sees_edits_and_reports_faults(tmp_path):
     assert done.returncode == 7
     assert "ZeroDivisionError" in done.stderr
     assert "'nothing' is no stage" in done.stderr
+    assert "leaked" not in done.stderr

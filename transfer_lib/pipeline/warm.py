@@ -93,7 +93,8 @@ def main(command: Sequence[str]) -> int:
                             finally:
                                 os._exit(0)  # or it would go on as a second server
                     os.waitpid(child, 0)
-        return running.returncode
+    gc.unfreeze()  # or triton would report its objects as leaked, at exit
+    return running.returncode
 
 
 if __name__ == "__main__":
