@@ -36,15 +36,6 @@ def test_auto_keeps_a_contract_in_the_long_runs_that_mix_features(contract):
 
 
 @every_method
-def test_the_output_reloads_equal_from_disk(name, tmp_path):
-    adversarial = case(name).run()
-    tl.save_images(tmp_path / "out", adversarial)
-    stored = tl.load_images(tmp_path / "out")
-    assert torch.equal(stored.images, adversarial)
-    assert tl.record_of(stored) == tl.record_of(adversarial)
-
-
-@every_method
 def test_eps_is_in_pixel_units(name):
     job = case(name)
     with pytest.raises(tl.InputError, match="write 8/255"):
@@ -137,9 +128,14 @@ def test_each_victim_resizes_a_non_square_image_for_itself():
 
 
 @every_method
-def test_the_record_holds_the_whole_recipe(name):
+def test_the_output_reloads_equal_from_disk_and_its_record_holds_the_whole_recipe(name, tmp_path):
     job = case(name)
     adversarial = job.run(seed=7)
+    tl.save_images(tmp_path / "out", adversarial)
+    stored = tl.load_images(tmp_path / "out")
+    assert torch.equal(stored.images, adversarial)
+    assert tl.record_of(stored) == tl.record_of(adversarial)
+
     record = json.loads(json.dumps(tl.record_of(adversarial), allow_nan=False))
     assert record["settings"].keys() >= recipe_for(name).settings.keys()
     assert {"weights", "name", "mean", "std"} <= record["surrogates"][0].keys()

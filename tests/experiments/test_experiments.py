@@ -21,6 +21,7 @@ from transfer_lib.experiments import (
     many_steps,
     mistakes,
     sources,
+    stealth,
     theory,
     vanishing,
 )
@@ -146,3 +147,13 @@ def test_the_ablation_s_two_halves_agree():
     whole, before = (found[f"and {part}", 3, "success"] for part in ("soft backward", "reframing"))
     assert found["without soft backward", 3, "gain"] == pytest.approx(before - whole)
     assert len(found) == 9
+
+
+def test_defences_meet_the_attacks_of_the_largest_eps_but_not_the_staged_one():
+    small = stealth.Stealth(budget=2, levels=(4, 8), staged_steps=5, judge=tiny.resnet(2))
+    found = points(small, tiny.resnet(), tiny.resnet(), labels=None)
+    defended = {series for series, _, measure in found if measure == "defended"}
+    assert defended == {"noise", "mi", "auto", "clean accuracy"}
+    assert found["mi", stealth.NONE, "defended"] == found["mi", 8, "success"]
+    assert found["mi", 4, "l2"] < found["mi", 8, "l2"]
+    assert ("ga, 5 steps", 8, "success") in found

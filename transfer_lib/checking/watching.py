@@ -3,6 +3,7 @@
 import random
 import weakref
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ def _tensors_in(*trees: object) -> list[Tensor]:
     return [leaf for leaf in tree_leaves(trees) if isinstance(leaf, Tensor)]
 
 
+@cache
+def _returns_an_input(operation: Any) -> bool:
+    """Whether it is a view, or works in place."""
+    return any(each.alias_info for each in operation._schema.returns)
+
+
 class PeakMemory(TorchDispatchMode):
     """The most bytes that tensors made inside it held at one time."""
 
@@ -42,10 +49,9 @@ class PeakMemory(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        self._seen.update(
-            each.untyped_storage() for each in _tensors_in(args) if not each.is_mkldnn
-        )
-        for tensor in _tensors_in(result):
+        if _returns_an_input(func):
+            return result
+        for tensor in [result] if isinstance(result, Tensor) else _tensors_in(result):
             if not tensor.is_mkldnn and (storage := tensor.untyped_storage()) not in self._seen:
                 self._seen.add(storage)
                 self._add(storage.nbytes())
