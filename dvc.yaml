@@ -1163,12 +1163,15 @@ stages:
       - reports/contest/scores/auto-eps8
       - reports/contest/scores/auto-targeted
       - reports/contest/scores/auto-vit
+      - reports/contest/scores/bfa-eps8
+      - reports/contest/scores/bpa-eps8
       - reports/contest/scores/bsr-ensemble
       - reports/contest/scores/bsr-eps8
       - reports/contest/scores/bsr-vit
       - reports/contest/scores/cfm-targeted
       - reports/contest/scores/long-mixing
       - reports/contest/scores/long-no-mixing
+      - reports/contest/scores/mef-eps8
       - reports/contest/scores/naa-eps8
       - reports/contest/scores/no-long-steps
       - reports/contest/scores/no-momentum

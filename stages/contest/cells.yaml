@@ -23,9 +23,12 @@ cells:
   # The main results. Rows up to 200 are theirs to use.
   auto-10: {method: auto, options: {budget: 10}}
   auto-100: {method: auto}
-  auto-eps8: &faint {method: auto, rows: [1, 20], options: {eps: 8/255}}
-  naa-eps8: {<<: *faint, method: naa, options: {eps: 8/255, points: 10}}
-  bsr-eps8: {<<: *faint, method: bsr}
+  auto-eps8: {method: auto, options: {eps: 8/255}}
+  naa-eps8: {method: naa, rows: [1, 60], options: {eps: 8/255, points: 10}}
+  bsr-eps8: &faint {method: bsr, rows: [1, 20], options: {eps: 8/255}}
+  bfa-eps8: {method: bfa, options: {eps: 8/255}}
+  bpa-eps8: {<<: *faint, method: bpa}
+  mef-eps8: {<<: *faint, method: mef, rows: [1, 40]}
   auto-targeted: &aimed {method: auto, targeted: true, rows: [1, 100], options: {budget: 300}}
   cfm-targeted: {<<: *aimed, method: cfm, options: {budget: 300, rivals: 12}}
   ftm-targeted: {<<: *aimed, method: ftm, rows: [1, 8]}
