@@ -1156,6 +1156,8 @@ stages:
       - reports/${item.profile}/scores/targeted-auto
       - reports/${item.profile}/scores/tgr
       - reports/${item.profile}/scores/vmi
+      - reports/contest/scores/aimed-mixing
+      - reports/contest/scores/aimed-no-mixing
       - reports/contest/scores/aimed-short-steps
       - reports/contest/scores/aimed-whole
       - reports/contest/scores/att-vit

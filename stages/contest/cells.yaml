@@ -86,3 +86,5 @@ cells:
   # Towards a target. The short step is eps / 60.
   aimed-whole: &towards {<<: *whole, targeted: true, rows: [401, 412], options: {budget: 60}}
   aimed-short-steps: {<<: *towards, options: {budget: 60, step_size: 0.001046}}
+  aimed-mixing: &far {<<: *towards, rows: [401, 416], options: {budget: 150}}
+  aimed-no-mixing: {<<: *far, options: {budget: 150, mix_from: 1000}}
