@@ -40,10 +40,8 @@ def contest(name: str, keep: bool = False) -> None:
     done = results.records[name]["data"]["count"] if results else 0
     if done == len(photos):
         return
-    surrogates, accuracy = (
-        load_models(cell["surrogates"]),
-        cell["options"].get("check_labels", True),
-    )
+    surrogates = load_models(cell["surrogates"])
+    accuracy = cell["options"].get("check_labels", True)
     for model in surrogates:
         check_model(model, photos, photos.targets if cell["targeted"] else None, accuracy)
     for start in range(done, len(photos), BLOCK):
@@ -69,11 +67,10 @@ def _read_cell(root: Path, name: str) -> dict[str, Any]:
 
 def _stamp_of(cell: dict[str, Any]) -> Record:
     """All that decides a block's scores. The cell's last row does not."""
+    modules = ["transfer_lib.pipeline.contest", *modules_of(cell["method"])]
     return {
         "cell": fingerprint(cell | {"rows": cell["rows"][0]}),
-        "code": fingerprint(
-            source_hashes(["transfer_lib.pipeline.contest", *modules_of(cell["method"])])
-        ),
+        "code": fingerprint(source_hashes(modules)),
     }
 
 
