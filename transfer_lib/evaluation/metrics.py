@@ -1,8 +1,10 @@
 """The measures of survey section 2.3."""
 
+import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 RATES = ("success", "noise", "clean_accuracy", "fooling_rate", "asr", "formal_rate")
@@ -18,26 +20,31 @@ def events(outcomes: pd.DataFrame, rate: str) -> pd.DataFrame:
     - asr: fooled, among all images (the survey's Table 1).
     - formal_rate: Eq 1, a changed answer given the surrogate's changed; targeted, Eq 2.
     """
-    clean, targeted = outcomes["clean_prediction"], outcomes["target"].notna()
-    truth = outcomes["label"].fillna(clean)
 
-    def fooled(prediction: "pd.Series[int]", away_from: "pd.Series[int]") -> "pd.Series[bool]":
-        return (prediction == outcomes["target"]).where(targeted, prediction != away_from)
+    def column(name: str) -> NDArray[np.float64]:
+        """Blanks become NaN. On tables this small, NumPy is many times faster than pandas."""
+        return outcomes[name].to_numpy(float, na_value=np.nan)
 
-    right = (clean == truth) & ~fooled(clean, truth)
-    attacked = fooled(outcomes["prediction"], truth)
+    clean, label, target, answer = map(
+        column, ("clean_prediction", "label", "target", "prediction")
+    )
+    truth = np.where(np.isnan(label), clean, label)
+
+    def fooled(
+        prediction: NDArray[np.float64], away_from: NDArray[np.float64]
+    ) -> NDArray[np.bool_]:
+        return np.where(np.isnan(target), prediction != away_from, prediction == target)
+
+    right, attacked = (clean == truth) & ~fooled(clean, truth), fooled(answer, truth)
     counted, hit = {
         "success": (right, attacked),
-        "noise": (right, fooled(outcomes["noise_prediction"], truth)),
-        "clean_accuracy": (outcomes["label"].notna(), clean == truth),
-        "fooling_rate": (outcomes["surrogate_fooled"].fillna(False), attacked),
-        "asr": (clean.notna(), attacked),
-        "formal_rate": (
-            outcomes["surrogate_formal"].fillna(False),
-            fooled(outcomes["prediction"], clean),
-        ),
+        "noise": (right, fooled(column("noise_prediction"), truth)),
+        "clean_accuracy": (~np.isnan(label), clean == truth),
+        "fooling_rate": (column("surrogate_fooled") == 1, attacked),
+        "asr": (~np.isnan(clean), attacked),
+        "formal_rate": (column("surrogate_formal") == 1, fooled(answer, clean)),
     }[rate]
-    return pd.DataFrame({"counted": counted, "hit": counted & hit}).astype(bool)
+    return pd.DataFrame({"counted": counted, "hit": counted & hit}, outcomes.index)
 
 
 def surrogate_conditions(

@@ -202,8 +202,6 @@ def outcome_arrays(
     if rate not in RATES:
         raise unknown("rate", rate, RATES)
     event = events(outcomes, rate).join(outcomes[["image", *by]])
-    hit, counted = (
-        event.pivot(index="image", columns=list(by), values=column).to_numpy(float)
-        for column in ("hit", "counted")
-    )
+    wide = event.pivot(index="image", columns=list(by), values=["hit", "counted"])
+    hit, counted = np.hsplit(wide.to_numpy(float), 2)
     return hit, counted
