@@ -9,10 +9,15 @@ import torch
 import transfer_lib as tl
 from tests import tiny
 from tests.attacks.cases import COMPOSITIONS, IDS, every_method, having
-from transfer_lib.checking.cases import case
+from transfer_lib.checking import cases
 from transfer_lib.checking.contracts import CONTRACTS, lowers_the_label, raises_the_target
 from transfer_lib.checking.watching import state_of
 from transfer_lib.registry import recipe_for
+
+
+def case(name, **settings):
+    """With half the blocks of `tl.check`'s ResNet, since there are thousands of these."""
+    return cases.case(name, 1, **settings)
 
 
 @pytest.mark.parametrize(
@@ -25,9 +30,12 @@ from transfer_lib.registry import recipe_for
     ],
 )
 def test_a_method_keeps_a_contract(name, contract):
-    # With brief training, only setr's last exit is true to the surrogate.
-    judges_strength = contract.test in (lowers_the_label, raises_the_target)
-    contract.test(case(name, **({"exits": 1} if name == "setr" and judges_strength else {})))
+    if contract.test in (lowers_the_label, raises_the_target):
+        # These depend on the model, so they get `tl.check`'s own. With brief training, only setr's
+        # last exit is true to the surrogate.
+        contract.test(cases.case(name, **({"exits": 1} if name == "setr" else {})))
+    else:
+        contract.test(case(name))
 
 
 @pytest.mark.parametrize("contract", CONTRACTS, ids=lambda each: each.test.__name__)

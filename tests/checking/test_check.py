@@ -95,3 +95,12 @@ def test_the_command_passes_a_careful_file_and_says_what_to_mend_in_another(desk
     assert all(each in printed for each in ("16 of 17", "FAIL  An image's result", "batch.draws"))
     Path("mine.py").write_text(source + "def broken(:\n")
     assert "mine.py, line 15" in invoke("check", "mine.py", status=1)
+
+
+def test_a_method_that_leaves_a_named_model_s_copy_changed_breaks_the_contract():
+    def wear(images, batch):
+        batch.surrogates[0].model.mean += 0.01
+        return images
+
+    with pytest.raises(AssertionError, match="Two runs differ"):
+        contracts.repeats(case(tl.Method("careless", (view(wear),))))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any
 
@@ -17,7 +17,8 @@ from transfer_lib.core.fingerprint import fingerprint
 from transfer_lib.data.imageset import as_image_set
 from transfer_lib.engine.recipe import Method, Recipe, as_recipe
 from transfer_lib.generators.generated import Generated
-from transfer_lib.models.loading import Model, load_model
+from transfer_lib.models.classifier import Classifier
+from transfer_lib.models.loading import Model, load_model, load_models
 from transfer_lib.models.prediction import predict
 from transfer_lib.models.unusual import CapsuleNetwork, SpikingNetwork
 from transfer_lib.registry import method as method_named
@@ -93,6 +94,19 @@ class Case:
     def goals(self) -> set[str]:
         return {part.goal for part in self.recipe.parts}
 
+    @cached_property
+    def surrogates(self) -> list[Classifier]:
+        """The models, run as named ones are: every call meets the tuned copy that the last left."""
+        loaded = load_models(self.models)
+        for each in loaded:
+            each.from_hub = True
+        return loaded
+
+    def take_steps(self, count: int) -> None:
+        """Unless the method fixes their number."""
+        if "steps" in self.options:
+            self.options["steps"] = count
+
     def learn_at(self, rate: float) -> None:
         """Set the rate of whatever learns, before the attack or during it."""
         self.training["rate"] = rate
@@ -102,7 +116,8 @@ class Case:
     def take_one_steady_step(self) -> None:
         """Choose settings under which rounding cannot turn the first step around."""
         # Small, since an inner attack's long steps would amplify any rounding.
-        self.options |= {"eps": 1 / 255} | ({"steps": 1} if "steps" in self.options else {})
+        self.options["eps"] = 1 / 255
+        self.take_steps(1)
         if "base_steps" in self.options:  # its guide is a difference, and must exceed the rounding
             self.options |= {"eps": 16 / 255, "base_steps": 1}
         if self.recipe.every(Nudge):  # so must its start, which is a share of eps
@@ -122,7 +137,7 @@ class Case:
 
     def run(self, **changes: Any) -> Tensor:
         arguments: dict[str, Any] = {
-            "surrogate": self.models,
+            "surrogate": self.surrogates,
             "images": self.images,
             "labels": self.labels,
         }
@@ -140,11 +155,15 @@ class Case:
         return made
 
 
-def case(method: str | Method, **settings: Any) -> Case:
+def case(method: str | Method, blocks: int = 2, /, **settings: Any) -> Case:
+    """`blocks` is the depth of each stage of the ResNet, unless the method needs more."""
     methods = list(map(method_named, method_ids(method))) if isinstance(method, str) else [method]
     needs = {each.needs for each in methods}
-    models = [next((make for need, make in _MODELS.items() if need in needs), specimens.resnet)()]
-    models += [specimens.resnet(1)] * ("an ensemble" in needs)
+    # The block that opens a stage does not count as a skip connection.
+    resnet = partial(specimens.resnet, blocks=max(blocks, 1 + ("skip connections" in needs)))
+    models = [next((make for need, make in _MODELS.items() if need in needs), resnet)()]
+    if "an ensemble" in needs:
+        models.append(resnet(1))
     options: dict[str, Any] = {"precision": "float32", "check_labels": False, "device": "cpu"}
     for recipe in map(as_recipe, methods):
         options |= {key: 2 for key, _, _ in recipe.sample_counts()}

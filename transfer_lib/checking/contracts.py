@@ -125,7 +125,7 @@ def leaves_no_trace(job: Case) -> None:
     job.models[0].train()
     next(job.models[0].parameters()).requires_grad_(False)
     images, before = job.images.clone(), state_of(job.models)
-    job.run()
+    job.run(surrogate=job.models)
     changed = [what for what, value in state_of(job.models).items() if value != before[what]]
     changed += ["the images"] * (not torch.equal(job.images, images))
     _expect(not changed, f"It changed {' and '.join(changed)}. {_DRAWS}")
@@ -161,7 +161,7 @@ def hides_no_cost(job: Case) -> None:
     forwards: list[int] = []
     for model in job.models:
         model.register_forward_pre_hook(lambda _, inputs: forwards.append(len(inputs[0])))
-    passes = record_of(job.run())["passes"]
+    passes = record_of(job.run(surrogate=job.models))["passes"]
     # Pairs of images are the probes that tuning makes of each copy, unless images go singly.
     singly = any(part.learns_weights for part in job.recipe.parts)
     seen = sum(count for count in forwards if count > 2 or singly) / len(job.images)
@@ -183,7 +183,7 @@ def memory_is_flat(job: Case) -> None:
         return memory.peak
 
     job.options["batch_size"] = 4
-    job.resources(job.models[0])
+    job.run()  # trains and tunes, which the later runs do not
     limit, many = 1.1 * peak(), specimens.images(8)
     longer = peak(steps=8) if "steps" in job.options else 0
     _expect(longer < limit, "It grows with the steps. Detach, and drop, what earlier steps left.")
@@ -292,6 +292,7 @@ def runs_in_bfloat16(job: Case) -> None:
 @_contract()
 def takes_any_size(job: Case) -> None:
     """It takes a non-square image, which each model resizes for itself"""
+    job.take_steps(2)
     surrogates = [load_model(m, size=size) for m, size in zip(job.models, (32, 48), strict=False)]
     images = specimens.images(2, (37, 50))
     made = job.run(surrogate=surrogates, images=images, labels=None)

@@ -20,7 +20,7 @@ SIDE = 32
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         yield
 
 
@@ -43,16 +43,16 @@ def calibrated(network: nn.Module, side: int = SIDE) -> nn.Module:
     return network.eval()
 
 
-def resnet(seed: int = 0, classes: int = CLASSES) -> nn.Module:
-    return copy.deepcopy(_resnet(seed, classes))
+def resnet(seed: int = 0, classes: int = CLASSES, blocks: int = 2) -> nn.Module:
+    return copy.deepcopy(_resnet(seed, classes, blocks))
 
 
 @cache
-def _resnet(seed: int, classes: int) -> nn.Module:
+def _resnet(seed: int, classes: int, blocks: int) -> nn.Module:
     with seeded(seed):
         # With timm's default, every residual branch of a new ResNet is dead.
         network = ResNet(
-            BasicBlock, (2, 2, 2, 2), classes, channels=(8, 8, 16, 16), zero_init_last=False
+            BasicBlock, [blocks] * 4, classes, channels=(8, 8, 16, 16), zero_init_last=False
         )
         return calibrated(network)
 
