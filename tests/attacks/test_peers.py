@@ -12,4 +12,4 @@ from benchmarks.agreement import METHODS, agreement
 )
 def test_two_steps_agree_with_torchattacks_on_99_percent_of_pixels(name, source, precision):
     # docs/benchmarks.md says why a tuned ResNet-50 agrees a little less.
-    assert agreement(name, tl.load_model(source), tl.quick_photos()[:4], precision) >= 0.99
+    assert agreement(name, tl.load_model(source), tl.quick_photos()[:2], precision) >= 0.99

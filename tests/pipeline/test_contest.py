@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import transfer_lib as tl
+from tests import tiny
 from tests.pipeline.project import Project
 from transfer_lib.data.imageset import as_image_set
 from transfer_lib.pipeline import contest as stage
@@ -117,3 +118,18 @@ def test_scores_from_another_default_are_never_joined(contest):
     with pytest.raises(tl.InputError, match="differ in probability"):
         contest.run(last=5, keep=True)
     assert contest.stored().means()["images"].item() == 2
+
+
+def test_a_finished_cell_loads_no_model(contest, monkeypatch):
+    before = contest.run(last=3).records
+    monkeypatch.delattr(stage, "load_models")
+    assert contest.run(last=3).records == before
+
+
+def test_labels_are_checked_on_all_of_a_cell_s_photos_though_each_block_is_too_small(contest):
+    images = tiny.images(17)
+    wrong = (tl.predict("local-dir:first", images).argmax(1) + 1) % 10
+    contest.photos = as_image_set(images, wrong)
+    with pytest.raises(tl.InputError, match="near chance"):
+        contest.run(last=17, targeted=False)
+    assert contest.attacked == []
