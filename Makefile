@@ -13,7 +13,7 @@ repro: $(INSTALLED)
 test: $(INSTALLED) programs
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
-	$(RUN) mypy
+	$(RUN) mypy --num-workers 2
 	$(RUN) OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadscope
 
 # The tests compile a LaTeX table, read its text, and give a cluster a network of its own.

@@ -22,7 +22,7 @@ def events(outcomes: pd.DataFrame, rate: str) -> pd.DataFrame:
     """
 
     def column(name: str) -> NDArray[np.float64]:
-        """Blanks become NaN. On tables this small, NumPy is many times faster than pandas."""
+        """Blanks become NaN, which equals nothing."""
         return outcomes[name].to_numpy(float, na_value=np.nan)
 
     clean, label, target, answer = map(
