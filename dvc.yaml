@@ -1171,6 +1171,7 @@ stages:
       - reports/contest/scores/bsr-eps8
       - reports/contest/scores/bsr-vit
       - reports/contest/scores/cfm-targeted
+      - reports/contest/scores/ftm-targeted
       - reports/contest/scores/long-mixing
       - reports/contest/scores/long-no-mixing
       - reports/contest/scores/mef-eps8

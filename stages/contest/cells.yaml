@@ -30,8 +30,8 @@ cells:
   bpa-eps8: {<<: *faint, method: bpa}
   mef-eps8: {<<: *faint, method: mef, rows: [1, 40]}
   auto-targeted: &aimed {method: auto, targeted: true, rows: [1, 100], options: {budget: 300}}
-  cfm-targeted: {<<: *aimed, method: cfm, options: {budget: 300, rivals: 12}}
-  ftm-targeted: {<<: *aimed, method: ftm, rows: [1, 8]}
+  cfm-targeted: &mixer {<<: *aimed, method: cfm, options: {budget: 300, rivals: 12}}
+  ftm-targeted: {<<: *mixer, method: ftm}
 
   # Other surrogates.
   auto-vit: &vit
