@@ -59,12 +59,16 @@ cells:
   bpa-trial: {<<: *trial, method: bpa}
   naa-trial: {<<: *trial, method: naa}
 
-  # Its first four, with the budget split otherwise. A step of 0.00573 is eps / sqrt(30), as in auto.
+  # Its first four and bfa, with the budget split otherwise. A step of 0.00573 is eps / sqrt(30), as in auto.
   bsr-single-trial: {<<: *trial, options: {<<: *brief, shuffles: 1}}
   bsr-long-trial: {<<: *trial, options: {<<: *brief, shuffles: 1, step_size: 0.00573}}
   bpa-long-trial: {<<: *trial, method: bpa, options: {<<: *brief, step_size: 0.00573}}
   mef-long-trial: {<<: *trial, method: mef, options: {<<: *brief, step_size: 0.00573}}
   naa-steps-trial: {<<: *trial, method: naa, options: {<<: *brief, points: 10}}
+  bfa-steps-trial: {<<: *trial, method: bfa, options: {<<: *brief, probes: 5}}
+  bfa-long-trial: {<<: *trial, method: bfa, options: {<<: *brief, step_size: 0.00573}}
+  bfa-100-trial: &full {<<: *trial, method: bfa, options: {eps: 8/255}}
+  bfa-100-steps-trial: {<<: *full, options: {eps: 8/255, probes: 10}}
 
   # The ablation, on photos that the search did not see.
   whole: &whole
