@@ -95,9 +95,10 @@ def follows_eps(job: Case) -> None:
 def repeats(job: Case) -> None:
     """A seed gives the same bytes, whatever modes the caller has on"""
     expected = job.run()
-    with specimens.seeded(5), torch.inference_mode(), torch.autocast("cpu"):
-        again = job.run(images=job.images.clone())
-    _expect(torch.equal(again, expected), f"Two runs differ. {_DRAWS}")
+    for surrogate in (job.surrogates, job.models):  # on the same tuned copy, then on a new one
+        with specimens.seeded(5), torch.inference_mode(), torch.autocast("cpu"):
+            again = job.run(surrogate=surrogate, images=job.images.clone())
+        _expect(torch.equal(again, expected), f"Two runs differ. {_DRAWS}")
 
 
 @_contract()
