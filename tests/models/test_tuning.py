@@ -22,15 +22,21 @@ from transfer_lib.models.tuning import tune
     stride=st.sampled_from([(1, 1), (2, 2), (3, 3), (4, 4), (1, 2)]),
     size=st.tuples(st.integers(7, 20), st.integers(7, 20)),
     padded=st.booleans(),
+    changed=st.booleans(),
 )
 def test_a_packed_convolution_has_the_plain_one_s_output_and_gradient(
-    channels, kernel, stride, size, padded
+    channels, kernel, stride, size, padded, changed
 ):
     with tiny.seeded(0):
         layer = nn.Conv2d(channels, 5, kernel, stride, [padded * (side // 2) for side in kernel])
         inputs = torch.randn(2, channels, *size)
     expected = layer(inputs), gradient_of(lambda x: layer(x).sin(), inputs)
     layer.requires_grad_(False).__class__ = PackedConv2d
+    if changed:
+        layer.weight.neg_()
+        gradient_of(layer, inputs)
+        layer.weight.neg_()
+        layer.repack()
     found = layer(inputs), gradient_of(lambda x: layer(x).sin(), inputs)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
