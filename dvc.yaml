@@ -834,25 +834,20 @@ stages:
     outs:
       - reports/${item.profile}/notebooks/4.2-conditional-generators.ipynb: {cache: false}
 
-  figures_5:
+  figures_5_1:
     matrix: *profiles
-    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_5
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_5_1
     deps:
-      - reports/${item.profile}/studies/across
       - reports/${item.profile}/studies/clouds
-      - reports/${item.profile}/studies/extraction
       - reports/${item.profile}/studies/faces
-      - reports/${item.profile}/studies/listeners
       - reports/${item.profile}/studies/masks
       - reports/${item.profile}/studies/motion
       - reports/${item.profile}/studies/scenes
       - reports/${item.profile}/studies/search
-      - reports/${item.profile}/studies/sentences
       - reports/${item.profile}/studies/surfaces
-      - reports/${item.profile}/studies/themes
       - transfer_lib/core
       - transfer_lib/evaluation
-      - transfer_lib/figures/chapter_5.py
+      - transfer_lib/figures/chapter_5_1.py
       - transfer_lib/figures/picture.py
       - transfer_lib/figures/style.py
       - transfer_lib/figures/task_scores.py
@@ -860,14 +855,14 @@ stages:
       - transfer_lib/pipeline/layout.py
       - transfer_lib/pipeline/report.py
     outs:
-      - reports/${item.profile}/figures/chapter_5: {cache: false}
+      - reports/${item.profile}/figures/chapter_5_1: {cache: false}
 
   chapter_5_1:
     matrix: *profiles
     cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.1-vision
     deps:
       - notebooks/5.1-vision.ipynb
-      - reports/${item.profile}/figures/chapter_5
+      - reports/${item.profile}/figures/chapter_5_1
       - reports/${item.profile}/studies/scenes
       - reports/${item.profile}/studies/photos
       - reports/${item.profile}/studies/masks
@@ -896,12 +891,32 @@ stages:
     outs:
       - reports/${item.profile}/notebooks/5.1-vision.ipynb: {cache: false}
 
+  figures_5_2:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_5_2
+    deps:
+      - reports/${item.profile}/studies/extraction
+      - reports/${item.profile}/studies/listeners
+      - reports/${item.profile}/studies/sentences
+      - reports/${item.profile}/studies/themes
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_5_2.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/task_scores.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_5_2: {cache: false}
+
   chapter_5_2:
     matrix: *profiles
     cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.2-language
     deps:
       - notebooks/5.2-language.ipynb
-      - reports/${item.profile}/figures/chapter_5
+      - reports/${item.profile}/figures/chapter_5_2
       - reports/${item.profile}/studies/sentences
       - reports/${item.profile}/studies/extraction
       - reports/${item.profile}/studies/themes
@@ -927,12 +942,30 @@ stages:
     outs:
       - reports/${item.profile}/notebooks/5.2-language.ipynb: {cache: false}
 
+  figures_5_3:
+    matrix: *profiles
+    cmd: python -m transfer_lib.pipeline figures ${item.profile} chapter_5_3
+    deps:
+      - reports/${item.profile}/studies/across
+      - reports/${item.profile}/studies/motion
+      - transfer_lib/core
+      - transfer_lib/evaluation
+      - transfer_lib/figures/chapter_5_3.py
+      - transfer_lib/figures/picture.py
+      - transfer_lib/figures/style.py
+      - transfer_lib/figures/task_scores.py
+      - transfer_lib/pipeline/figures.py
+      - transfer_lib/pipeline/layout.py
+      - transfer_lib/pipeline/report.py
+    outs:
+      - reports/${item.profile}/figures/chapter_5_3: {cache: false}
+
   chapter_5_3:
     matrix: *profiles
     cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.3-across-tasks
     deps:
       - notebooks/5.3-across-tasks.ipynb
-      - reports/${item.profile}/figures/chapter_5
+      - reports/${item.profile}/figures/chapter_5_3
       - reports/${item.profile}/studies/across
       - reports/${item.profile}/studies/motion
       - transfer_lib/__init__.pyi

@@ -1,6 +1,6 @@
 """Charts of a study's scores: when clean, under noise, and attacked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -10,9 +10,17 @@ import seaborn
 from matplotlib.figure import Figure
 
 from transfer_lib.evaluation.findings import Findings
+from transfer_lib.figures.picture import Picture
 from transfer_lib.figures.style import FAMILIES, SERIES, drawn, short_names
 
+FOOLED = "share fooled, of those right when clean"
+
 _NOISE, _OWN, _UNSEEN = FAMILIES["noise control"], SERIES[0], SERIES[1]
+
+
+def charted(study: str, draw: Callable[..., Picture], *arguments: Any) -> tuple[Any, ...]:
+    """An entry of a chapter's `CHARTS`."""
+    return lambda findings: draw(findings, *arguments), "study", (study,)
 
 
 @drawn
