@@ -123,7 +123,12 @@ def test_a_study_reads_what_it_declares_repeats_and_shows_no_photo_of_the_user_s
     project.run("python", "-m", "transfer_lib.pipeline.plan", "tiny")
     check_dependencies(project, "study", "profile=tiny", "name=faces")
     before = project.files()
+    plan = project.root / "artifacts/tiny/plan/studies/faces.json"
+    planned = plan.read_text()
+    assert " threads" in planned
+    plan.write_text(planned.replace(" threads", " others"))  # the record must name the stage's own
     project.run("python", "-m", "transfer_lib.pipeline.study", "tiny", "faces")
+    plan.write_text(planned)
     assert project.files() == before
     written = {path.name for path in (project.root / "reports/tiny/studies/faces").iterdir()}
     assert written == {"scores.csv", "record.json"}

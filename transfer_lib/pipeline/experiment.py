@@ -6,13 +6,12 @@ from importlib import import_module
 import pandas as pd
 
 from transfer_lib.core.files import clear, whole, write_json
-from transfer_lib.core.provenance import FORMAT_VERSION
 from transfer_lib.engine.recipe import as_recipe
 from transfer_lib.evaluation.score_files import write_csv
 from transfer_lib.experiments._study import Study
 from transfer_lib.models.prediction import targets_for
 from transfer_lib.pipeline.layout import Layout, run_stage
-from transfer_lib.pipeline.planned import clean_photos, planned_models, read_plan
+from transfer_lib.pipeline.planned import clean_photos, plan_record, planned_models, read_plan
 
 
 def experiment(profile: str, name: str) -> None:
@@ -23,7 +22,7 @@ def experiment(profile: str, name: str) -> None:
     (run,) = as_recipe(default).configure(plan["settings"]).every(type(default))
     photos = clean_photos(layout, plan["settings"].get("photos"))
     models = planned_models(plan["models"])
-    record = {"format": FORMAT_VERSION} | {key: plan[key] for key in plan if key != "sources"}
+    record = plan_record(plan)
     if models:
         record["data"] = photos.describe()
         photos = replace(photos, targets=targets_for(models[0], photos))

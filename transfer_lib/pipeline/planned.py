@@ -4,6 +4,8 @@ from typing import Any
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.files import read_json
+from transfer_lib.core.provenance import FORMAT_VERSION, Record
+from transfer_lib.core.runtime import choose_device, describe_device
 from transfer_lib.data.imageset import Classes, ImageSet, as_classes
 from transfer_lib.data.storage import read_stored
 from transfer_lib.engine.request import Request
@@ -21,6 +23,12 @@ Plan = dict[str, Any]
 def read_plan(layout: Layout, kind: str, name: str) -> Plan:
     plan: Plan = read_json(layout.made(layout.artifacts / "plan" / kind / f"{name}.json"))
     return plan
+
+
+def plan_record(plan: Plan) -> Record:
+    """A stage that is run by hand may have another device than its plan had."""
+    kept = {key: value for key, value in plan.items() if key != "sources"}
+    return {"format": FORMAT_VERSION} | kept | {"device": describe_device(choose_device())}
 
 
 def planned_models(planned: list[Plan]) -> list[Classifier]:

@@ -6,14 +6,13 @@ import pandas as pd
 
 from transfer_lib.core.errors import require
 from transfer_lib.core.files import clear
-from transfer_lib.core.provenance import FORMAT_VERSION
 from transfer_lib.core.runtime import choose_device, isolated
 from transfer_lib.data.imageset import ImageSet
 from transfer_lib.engine.recipe import as_recipe
 from transfer_lib.evaluation.findings import Findings
 from transfer_lib.pipeline.layout import Layout, run_stage
 from transfer_lib.pipeline.photos import planned_photos
-from transfer_lib.pipeline.planned import clean_photos, read_plan
+from transfer_lib.pipeline.planned import clean_photos, plan_record, read_plan
 from transfer_lib.pipeline.sets import SETS_VARIABLE, sets_folder
 from transfer_lib.studies._lab import Lab
 
@@ -41,7 +40,7 @@ def study(profile: str, name: str) -> None:
     lab = Lab(photos, other_photos, sets, **plan["options"])
     with isolated(choose_device(), lab.seed):
         run(lab)
-    record = {"format": FORMAT_VERSION} | {key: plan[key] for key in plan if key != "sources"}
+    record = plan_record(plan)
     record |= {"notes": lab.notes, "attacks": lab.records}
     # Nothing but the photos that ship in packages may be committed as a picture.
     exhibits = lab.exhibits if plan["shown"] else {}
