@@ -1257,6 +1257,7 @@ stages:
       - reports/contest/scores/mi-published
       - reports/contest/scores/mi-published-a1
       - reports/standard/scores
+      - reports/standard/studies
       - transfer_lib/attacks
       - transfer_lib/conclusions
       - transfer_lib/core

@@ -19,6 +19,7 @@ from transfer_lib.pipeline.report import Report
 Claims = dict[str, Callable[[Report], Verdict]]
 
 _SHOWN = Untested("Shown, but with no test")
+_ON_THE_LARGER = ("1", "4", "5.2", "5.3")  # the sections whose chapters show that profile
 
 # By the place in a chapter that shows the evidence.
 _CLAIMS: dict[str, Claims] = {
@@ -219,13 +220,13 @@ _CLAIMS: dict[str, Claims] = {
 
 
 def verdicts(report: Report, larger: Report) -> pd.DataFrame:
-    """A row for each claim. The chapters of sections 1 and 4 show `larger`, so theirs use it."""
+    """A row for each claim, judged on the profile that its chapter shows."""
     rows = []
     for place, claims in _CLAIMS.items():
         chapter, _, heading = place.partition("#")
         section = chapter.partition("-")[0]
         for claim, evidence in claims.items():
-            verdict = evidence(larger if section[0] in "14" else report)
+            verdict = evidence(larger if section.startswith(_ON_THE_LARGER) else report)
             rows.append((section, claim, *verdict, f"{chapter}.ipynb#{heading}"))
     return pd.DataFrame(rows, columns=["section", "claim", "verdict", "evidence", "link"])
 
