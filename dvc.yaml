@@ -862,6 +862,7 @@ stages:
     cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.1-vision
     deps:
       - notebooks/5.1-vision.ipynb
+      - reports/quick/studies  # for the exhibits
       - reports/${item.profile}/figures/chapter_5_1
       - reports/${item.profile}/studies/scenes
       - reports/${item.profile}/studies/photos
@@ -916,6 +917,7 @@ stages:
     cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.2-language
     deps:
       - notebooks/5.2-language.ipynb
+      - reports/quick/studies  # for the exhibits
       - reports/${item.profile}/figures/chapter_5_2
       - reports/${item.profile}/studies/sentences
       - reports/${item.profile}/studies/extraction
@@ -965,6 +967,7 @@ stages:
     cmd: python -m transfer_lib.pipeline chapter ${item.profile} 5.3-across-tasks
     deps:
       - notebooks/5.3-across-tasks.ipynb
+      - reports/quick/studies  # for the exhibits
       - reports/${item.profile}/figures/chapter_5_3
       - reports/${item.profile}/studies/across
       - reports/${item.profile}/studies/motion
